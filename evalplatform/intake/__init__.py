@@ -1,0 +1,1 @@
+"""Every file reader. Nothing here knows about Django or the rest of the platform."""

@@ -1,0 +1,71 @@
+"""The names that people give to columns, and a guess at which column plays which part."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+# In order of preference. A column is given to the first field that asks for it.
+ALIASES = {
+    field: tuple(names.split())
+    for field, names in {
+        "source_id": "source_id term_id doc_id document_id sent_id sentence_id pair_id src_id "
+        "source_key input_id example_id segment_id seg_id",
+        "source": "source source_text term term_text document src orig_sent original "
+        "original_text orig complex input",
+        "context": "context context_sentence support support_document",
+        "group": "group article article_id",
+        "split": "split partition",
+        "system": "system system_name sys_name sys model model_name model_type method system_a",
+        "condition": "condition level complexity_level reading_level",
+        "sample": "sample sample_index",
+        "output_id": "output_id definition_id def_id output_key output_id_a",
+        "output": "output output_text system_output def_text generated generation prediction "
+        "hypothesis hyp simp_sent simplification candidate response output_a",
+        "reference": "reference references ref target gold simple",
+        "rater": "rater rater_id annotator annotator_id worker worker_id participant "
+        "participant_id prolific_pid judge completed_by user coder",
+        "item_id": "item_id",
+        "rating_id": "rating_id",
+        "span": "span paragraph",
+        "system_b": "system_b",
+        "condition_b": "condition_b",
+        "output_id_b": "output_id_b",
+        "output_b": "output_b",
+        "origin": "origin",
+        "submitted_at": "submitted_at submit_time recorded_date created_at timestamp",
+    }.items()
+}
+
+
+def loose(name: str) -> str:
+    """A name without its case, spaces and punctuation: "Source ID " and source_id are alike."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+_KNOWN = {loose(name) for names in ALIASES.values() for name in names} | {"id", "text", "definition"}
+
+
+def count_known(cells: Iterable[str]) -> int:
+    return len({loose(cell) for cell in cells if len(cell) < 40} & _KNOWN)
+
+
+def bare_name(column: str) -> str:
+    """A loose name without the prefix that MTurk or a nested JSON object puts before it."""
+    return loose(re.sub(r"(?i)^(input|answers?|data|meta)\.", "", column))
+
+
+def guess_columns(
+    columns: Sequence[str], wanted: dict[str, tuple[str, ...]], taken: Iterable[str] = ()
+) -> dict[str, str]:
+    """For each wanted field, the free column that bears the most preferred of its names."""
+    used = set(taken)
+    by_name: dict[str, list[str]] = {}
+    for column in columns:
+        by_name.setdefault(bare_name(column), []).append(column)
+    guess = {}
+    for field, names in wanted.items():
+        free = (c for name in names for c in by_name.get(loose(name), ()) if c not in used)
+        if (found := next(free, None)) is not None:
+            guess[field] = found
+            used.add(found)
+    return guess

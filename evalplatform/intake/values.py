@@ -1,0 +1,109 @@
+"""Numbers, yes and no, scale points and times, as people write them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta, timezone
+from typing import TypeVar
+
+from evalplatform.intake.errors import IntakeError, quote
+
+Value = TypeVar("Value")
+
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "none", "null", "<na>"}
+_YES = {"yes", "y", "true", "t"}
+_NO = {"no", "n", "false", "f"}
+_PLAIN = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_GROUPED = re.compile(r"([+-]?[1-9][0-9]{0,2}([,. '])[0-9]{3}(?:\2[0-9]{3})*)(?:([.,])([0-9]+))?")
+_NUMBER_AND_LABEL = re.compile(r"([+-]?[0-9]+)\s*[-–=:.)(\s]\s*(.+?)\)?")
+_LABEL_AND_NUMBER = re.compile(r"(.+?)\s*\(([+-]?[0-9]+)\)")
+_MTURK_TIME = re.compile(r"\w{3} (\w{3} \d+ [\d:]+) (PST|PDT|UTC|GMT) (\d{4})")
+_ZONE_HOURS = {"PST": -8, "PDT": -7, "UTC": 0, "GMT": 0}
+
+
+def is_missing(text: str) -> bool:
+    """Whether a cell of a number or answer column is unanswered. Never ask this of a text column."""
+    return text.strip().casefold() in _MISSING
+
+
+def parse_number(text: str, *, decimal_comma: bool = False) -> float:
+    """A finite number. "1,234" is refused as ambiguous unless `decimal_comma` settles it."""
+    plain = unicodedata.normalize("NFKC", text).strip().replace("\u2212", "-")
+    grouped = None if _PLAIN.fullmatch(plain) else _GROUPED.fullmatch(plain)
+    if grouped and grouped[2] != grouped[3]:
+        whole, mark, _, fraction = grouped.groups()
+        if mark == "," and fraction is None and whole.count(",") == 1:
+            if not decimal_comma:
+                raise IntakeError(
+                    f"{quote(text)} is ambiguous: write {plain.replace(',', '')} or {plain.replace(',', '.')}"
+                )
+        else:
+            plain = f"{whole.replace(mark, '')}.{fraction or 0}"
+    plain = plain.replace(",", ".")
+    if not _PLAIN.fullmatch(plain) or not math.isfinite(number := float(plain)):
+        raise IntakeError(f"{quote(text)} is not a number")
+    return number
+
+
+def parse_integer(text: str) -> int:
+    number = parse_number(text)
+    if not number.is_integer():
+        raise IntakeError(f"{quote(text)} is not a whole number")
+    return int(number)
+
+
+def parse_yes_no(text: str) -> bool:
+    word = text.strip().casefold()
+    if word in _YES or word in _NO:
+        return word in _YES
+    number = _number_or_none(word)
+    if number not in (0, 1):
+        raise IntakeError(f"{quote(text)} is not yes or no")
+    return number == 1
+
+
+def parse_choice(text: str, labels: Mapping[Value, str]) -> Value:
+    """A point of a scale, given as its value (4), its label ("Very") or both ("4 - Very")."""
+    wanted = _fold(text)
+    number = _number_or_none(text)
+    for value in labels:
+        if value == number or _fold(str(value)) == wanted:
+            return value
+    labelled = [value for value, label in labels.items() if label and _fold(label) == wanted]
+    if len(labelled) == 1:
+        return labelled[0]
+    if both := _NUMBER_AND_LABEL.fullmatch(wanted):
+        point, words = both.groups()
+    elif both := _LABEL_AND_NUMBER.fullmatch(wanted):
+        words, point = both.groups()
+    if both:
+        for value, label in labels.items():
+            if str(value) == point and _fold(label) == words:
+                return value
+    scale = ", ".join(f"{v} ({label})" if label else str(v) for v, label in labels.items())
+    raise IntakeError(f"{quote(text)} is not on the scale: {scale}")
+
+
+def parse_time(text: str) -> datetime:
+    """ISO 8601, or MTurk's "Fri Apr 30 09:09:54 PDT 2021". A time without a zone counts as UTC."""
+    try:
+        if mturk := _MTURK_TIME.fullmatch(text):
+            zone = timezone(timedelta(hours=_ZONE_HOURS[mturk[2]]))
+            moment = datetime.strptime(f"{mturk[1]} {mturk[3]}", "%b %d %H:%M:%S %Y")
+            return moment.replace(tzinfo=zone).astimezone(UTC)
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError) as error:
+        raise IntakeError(f"{quote(text)} is not a time like 2024-01-19 05:11:09") from error
+
+
+def _fold(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _number_or_none(text: str) -> float | None:
+    try:
+        return parse_number(text)
+    except IntakeError:
+        return None
