@@ -1,0 +1,1 @@
+"""One decoding loop for every method: sampling, beam search and beam sampling."""
