@@ -39,15 +39,13 @@ def read_delimited(path: Path, name: str, encoding: str) -> Table:
     else:
         separator = _detect_separator(head[fenced:], path.suffix.lower())
     quoted = separator != "\t" or _tabs_are_quoted(lines())
-    table = table_from_grid(
+    return table_from_grid(
         path,
         name,
         FORMATS.get(separator, "CSV"),
         lambda: _parse(lines(), name, separator, quoted),
         guarded=True,
     )
-    table.decimal_comma = separator == ";"
-    return table
 
 
 def _head(lines: Iterator[str]) -> list[str]:

@@ -121,7 +121,7 @@ def _western_codec(path: Path, name: str, bad_line: int) -> str:
                 runs += 1
                 high_bytes += len(run[0])
                 in_long_runs += len(run[0]) if len(run[0]) > 2 else 0
-                utf8_runs += "\ufffd" not in run[0].decode("utf-8", "replace")
+                utf8_runs += _is_utf8(run[0])
                 around = (b" " + chunk[max(run.start() - 1, 0) : run.start()])[-1:]
                 around += run[0][:4] + (chunk[run.end() : run.end() + 1] or b" ")
                 for codec in scores:
@@ -135,6 +135,12 @@ def _western_codec(path: Path, name: str, bad_line: int) -> str:
         cause = f"the text is not UTF-8, UTF-16, Windows-1252 or Mac Roman; {advice}"
         raise IntakeError(cause, file=name, line=bad_line)
     return max(scores, key=lambda codec: scores[codec])
+
+
+def _is_utf8(run: bytes) -> bool:
+    # A Mac Roman quotation mark before an accented letter, as in l’été, is valid UTF-8 by chance.
+    by_chance = len(run) == 2 and run[0] >= 0xC7
+    return not by_chance and "\ufffd" not in run.decode("utf-8", "replace")
 
 
 def _plausibility(before: str, character: str, after: str) -> float:

@@ -10,6 +10,7 @@ from evalplatform.intake.errors import IntakeError, quote
 from evalplatform.intake.notes import Notes
 from evalplatform.intake.records import Grid, Row, Rows, Table, check_width
 from evalplatform.intake.text import clean_text, unguard_formula
+from evalplatform.intake.values import uses_decimal_commas
 
 SAMPLE_ROWS = 200
 HEADER_WITHIN = 30
@@ -102,7 +103,9 @@ def table_from_grid(
     if at:
         first = quote(next(filter(None, sample[0][1])))
         remarks.append(f"The header is on line {header_line}; skipped above it: {first}")
-    return Table(path, name, format, columns, read, remarks=remarks)
+    sampled = (cell for _, cells in sample for cell in cells)
+    decimal_comma = uses_decimal_commas(sampled, if_unseen="semicolons" in format)
+    return Table(path, name, format, columns, read, decimal_comma=decimal_comma, remarks=remarks)
 
 
 def _name_columns(header: list[str], body: Iterable[list[str]]) -> list[str]:

@@ -17,16 +17,18 @@ from evalplatform.intake.text import clean_text
 Records = Iterator[tuple[int, dict[str, Any]] | IntakeError]
 
 _CHUNK = 256 * 1024
-_GAP = re.compile(r"[\s,\ufeff]*")
+# Between records, commas, comment lines and a chat's code fence are passed over.
+_ASIDE = ("//", "```")
+_GAP = re.compile(r"(?:[\s,\ufeff]++|(?://|```).*)*+")
 _TOO_DEEP = f"JSON may be nested at most {limits.JSON_DEPTH} levels deep"
 
 
 def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(pairs)
     if len(record) < len(pairs):
-        twice = next(key for key, value in pairs if record[key] is not value or key == pairs[-1][0])
-        if any(record[key] != value for key, value in pairs):
-            raise IntakeError(f"the key {quote(twice)} stands twice with different values")
+        for key, value in pairs:
+            if record[key] != value:
+                raise IntakeError(f"the key {quote(key)} stands twice with different values")
     return record
 
 
@@ -37,7 +39,8 @@ def open_records(path: Path, name: str, encoding: str) -> tuple[str, Callable[[]
     """The format's name, and a function that starts a pass over the records."""
     with path.open(encoding=encoding, errors="replace") as file:
         head = file.read(_CHUNK).lstrip("\ufeff").strip()
-    first = [line.strip() for line in islice(filter(str.strip, head.split("\n", 50)), 2)]
+    lines = (line.strip() for line in head.split("\n", 50))
+    first = [line for line in lines if line and not line.startswith(_ASIDE)][:2] or [""]
     one_a_line = len(first) == 2 and all(line.startswith("{") for line in first)
     named_lines = path.suffix.lower() in (".jsonl", ".ndjson") and first[0][:2] == '{"'
     if one_a_line or (named_lines and first[0].endswith("}")):
@@ -131,7 +134,8 @@ def _as_record(value: Any, name: str, line: int) -> tuple[int, dict[str, Any]] |
 
 def _by_line(path: Path, name: str, encoding: str) -> Records:
     for number, line in enumerate(text_lines(path, name, encoding), 1):
-        if line := line.strip().removesuffix(","):
+        line = line.strip().removesuffix(",")
+        if line and not line.startswith(_ASIDE):
             try:
                 yield _as_record(parse_json(line), name, number)
             except IntakeError as error:

@@ -13,14 +13,14 @@ _FORMULA = re.compile(r"'*\s*[=+\-@]")
 
 
 def clean_text(text: str, notes: Notes | None = None, line: int | None = None) -> str:
-    """Trim the ends, use \\n for line breaks, compose accents and replace control characters."""
+    """Trim the ends, use plain spaces and \\n, compose accents and replace control characters."""
     if text.isascii() and text.isprintable():
         return text.strip()
     text, replaced = _CONTROL.subn("\ufffd", text)
     if replaced and notes is not None:
         notes.count(REPLACED, line, replaced)
     # A byte-order mark inside a file is left over from joining files.
-    text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\ufeff", "").replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text).strip()
 
 

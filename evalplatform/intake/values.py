@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta, timezone
 from typing import TypeVar
 
@@ -16,6 +16,9 @@ _YES = {"yes", "y", "true", "t"}
 _NO = {"no", "n", "false", "f"}
 _PLAIN = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _GROUPED = re.compile(r"([+-]?[1-9][0-9]{0,2}([,. '])[0-9]{3}(?:\2[0-9]{3})*)(?:([.,])([0-9]+))?")
+_THOUSAND_OR_FRACTION = re.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
+_DECIMAL_COMMA = re.compile(r"[+-]?(0,[0-9]+|[0-9]+,([0-9]{1,2}|[0-9]{4,}))")
+_WHOLE_WITH_POINT = re.compile(r"([0-9]+)\.0")
 _NUMBER_AND_LABEL = re.compile(r"([+-]?[0-9]+)\s*[-–=:.)(\s]\s*(.+?)\)?")
 _LABEL_AND_NUMBER = re.compile(r"(.+?)\s*\(([+-]?[0-9]+)\)")
 _MTURK_TIME = re.compile(r"\w{3} (\w{3} \d+ [\d:]+) (PST|PDT|UTC|GMT) (\d{4})")
@@ -30,6 +33,9 @@ def is_missing(text: str) -> bool:
 def parse_number(text: str, *, decimal_comma: bool = False) -> float:
     """A finite number. "1,234" is refused as ambiguous unless `decimal_comma` settles it."""
     plain = unicodedata.normalize("NFKC", text).strip().replace("\u2212", "-")
+    if decimal_comma and _THOUSAND_OR_FRACTION.fullmatch(plain):
+        choices = f"{plain.replace('.', '')} or {plain.replace('.', ',')}"
+        raise IntakeError(f"{quote(text)} is ambiguous in a file with decimal commas: write {choices}")
     grouped = None if _PLAIN.fullmatch(plain) else _GROUPED.fullmatch(plain)
     if grouped and grouped[2] != grouped[3]:
         whole, mark, _, fraction = grouped.groups()
@@ -44,6 +50,21 @@ def parse_number(text: str, *, decimal_comma: bool = False) -> float:
     if not _PLAIN.fullmatch(plain) or not math.isfinite(number := float(plain)):
         raise IntakeError(f"{quote(text)} is not a number")
     return number
+
+
+def uses_decimal_commas(cells: Iterable[str], *, if_unseen: bool = False) -> bool:
+    """Whether a sample of a table's cells writes fractions as 2,5 and not as 2.5."""
+    commas = points = 0
+    for cell in cells:
+        commas += bool(_DECIMAL_COMMA.fullmatch(cell))
+        points += "." in cell and bool(_DECIMAL_COMMA.fullmatch(cell.replace(".", ",")))
+    return commas > points if commas or points else if_unseen
+
+
+def parse_id(text: str) -> str:
+    """An id stays text, with its leading zeros. Only 12.0, as a data frame writes 12, is mended."""
+    whole = _WHOLE_WITH_POINT.fullmatch(text) if text.endswith(".0") else None
+    return whole[1] if whole else text
 
 
 def parse_integer(text: str) -> int:
