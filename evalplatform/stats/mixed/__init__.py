@@ -1,0 +1,1 @@
+"""Linear, logistic and ordinal models with crossed source, output and rater effects."""

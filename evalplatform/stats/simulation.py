@@ -1,0 +1,103 @@
+"""Simulated studies: who rates what, and answers with known effects."""
+
+import math
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import optimize, special
+
+from evalplatform.stats.power import Design, Variances
+from evalplatform.stats.ratings import Factor, Floats, Ratings, cross
+
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(64)
+LARGEST_SHIFT = 8.0
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The possible answers and how often each is given: a standard normal, cut at thresholds."""
+
+    values: tuple[float, ...]
+    shares: tuple[float, ...]
+
+    @classmethod
+    def even(cls, values: list[float]) -> "Scale":
+        return cls(tuple(values), (1 / len(values),) * len(values))
+
+    @classmethod
+    def observed(cls, answers: Floats) -> "Scale":
+        values, counts = np.unique(answers, return_counts=True)
+        return cls(tuple(values.tolist()), tuple((counts / len(answers)).tolist()))
+
+    @cached_property
+    def thresholds(self) -> Floats:
+        return special.ndtri(np.cumsum(self.shares)[:-1])
+
+    @cached_property
+    def sd(self) -> float:
+        return math.sqrt(np.cov(self.values, aweights=self.shares, ddof=0))
+
+    def expected(self, centres: Floats, sd: float = 1.0) -> Floats:
+        passed = special.ndtr((centres[:, None] - self.thresholds) / sd)
+        return self.values[0] + passed @ np.diff(self.values)
+
+    def shift_for(self, difference: float) -> float | None:
+        """How far apart two systems must be to differ by `difference` points, if they can."""
+
+        def gap(shift: float) -> float:
+            return float(np.diff(self.expected(np.array([-shift / 2, shift / 2])))[0]) - difference
+
+        return float(optimize.brentq(gap, 0, LARGEST_SHIFT)) if gap(LARGEST_SHIFT) > 0 else None
+
+    def before_cutting(self, variances: Variances) -> Variances:
+        """Cutting adds noise, so the normal needs larger shares for the answers to have these."""
+        source, cell, output = (self._latent_share(s) for s in np.cumsum(astuple(variances)[:3]))
+        rater = self._latent_share(variances.rater)
+        shares = np.array([source, cell - source, output - cell, rater, max(0.01, 1 - output - rater)])
+        return Variances(*(shares.clip(0) / shares.clip(0).sum()))
+
+    def _latent_share(self, wanted: float) -> float:
+        def gap(share: float) -> float:
+            means = self.expected(math.sqrt(share) * _NODES, math.sqrt(1 - share))
+            return float(np.cov(means, aweights=_WEIGHTS, ddof=0)) / self.sd**2 - wanted
+
+        if gap(0) >= 0:
+            return 0.0
+        return float(optimize.brentq(gap, 0, 0.98)) if gap(0.98) > 0 else 0.98
+
+
+def lay_out(design: Design, generator: np.random.Generator) -> Ratings:
+    """A balanced assignment: every item once before any twice, and sources spread over raters."""
+    per_source = design.systems * design.outputs_per_source
+    rounds = []
+    for _ in range(design.ratings_per_item):
+        items = generator.permuted(np.arange(design.items).reshape(-1, per_source), axis=1)
+        rounds.append(generator.permuted(items.T, axis=1).ravel())
+    units = np.concatenate(rounds)
+    rows = np.arange(len(units))
+    sources = Factor.numbered(units // per_source)
+    blank = Factor(np.zeros(len(units), np.intp), ("",))
+    return Ratings(
+        rating=rows,
+        rater=Factor.numbered(rows // min(design.items_per_rater or design.items, design.items)),
+        unit=Factor.numbered(units),
+        source=sources,
+        group=sources,
+        system=Factor.numbered(units % per_source // design.outputs_per_source),
+        condition=blank,
+        opponent=blank,
+        values=np.zeros(len(units)),
+    )
+
+
+def draw_answers(
+    layout: Ratings, latent: Variances, scale: Scale, generator: np.random.Generator, shift: float = 0.0
+) -> Ratings:
+    """Answers for `layout`. System 0 is `shift` above system 1, and any others lie half-way."""
+    source, system = layout.source.codes, layout.system.codes
+    factors = (source, cross(source, system), layout.unit.codes, layout.rater.codes, layout.rating)
+    scores = shift / 2 * ((system == 0).astype(float) - (system == 1))
+    for codes, share in zip(factors, astuple(latent), strict=True):
+        scores += generator.normal(0, math.sqrt(share), codes.max() + 1)[codes]
+    return replace(layout, values=np.array(scale.values)[np.searchsorted(scale.thresholds, scores)])
