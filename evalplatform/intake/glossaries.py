@@ -18,7 +18,7 @@ _NOT_PROSE = (
     " | //*[contains(@class, 'hatnote') or contains(@class, 'mw-editsection')"
     " or contains(@class, 'thumb') or contains(@class, 'noprint')]"
 )
-_FOOTNOTE = re.compile(r"\s*\[\s*(?:\d+|note \d+|[a-z ]+ needed|[a-z ]+\?)\s*\]")
+_FOOTNOTE = re.compile(r"\s*\[\s*(?:[1-9]\d*|note \d+|[a-z ]+ needed|[a-z ]+\?)\s*\]")
 _URL = re.compile(r"\(?https?://[^\s)]*[^\s).,;]\)?")
 _STRAY_SPACE = re.compile(r" (?=[,.;:?!](?:\s|$)|\)|'s\b)|(?<=\() ")
 _FIRST_SENSE = re.compile(r"1\. (.*?)(?: 2\. .*)?")

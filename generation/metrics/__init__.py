@@ -1,0 +1,1 @@
+"""Automatic measures of generated text, each with a signature that says how it was computed."""

@@ -1,0 +1,69 @@
+"""Models that score text, fed in batches of like length."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from transformers import AutoTokenizer
+
+from generation.errors import ModelUnavailableError
+from generation.loading import load_model
+
+# A batch's logits hold a vocabulary's worth of floats for each token: about 200 MB at this size.
+_BATCH_TOKENS = 1024
+
+
+@dataclass(frozen=True)
+class Scorer:
+    model: Any
+    tokenizer: Any
+    max_tokens: int
+    signature: str
+
+    def encode(self, texts: Sequence[str], special_tokens: bool = True, prefix: str = "") -> list[list[int]]:
+        if not texts:
+            return []
+        encoded = self.tokenizer(
+            [prefix + text.strip() if text.strip() else "" for text in texts],
+            add_special_tokens=special_tokens,
+            truncation=True,
+            max_length=self.max_tokens,
+        )
+        ids: list[list[int]] = encoded["input_ids"]
+        return ids
+
+    def pad(self, rows: Sequence[list[int]]) -> tuple[torch.Tensor, torch.Tensor]:
+        """Ids padded on the right, and their attention mask."""
+        width = max(map(len, rows))
+        filler = self.tokenizer.pad_token_id or 0
+        ids = [row + [filler] * (width - len(row)) for row in rows]
+        mask = [[1] * len(row) + [0] * (width - len(row)) for row in rows]
+        return torch.tensor(ids, device=self.model.device), torch.tensor(mask, device=self.model.device)
+
+
+def load_scorer(reference: str, kind: Any) -> Scorer:
+    loaded = load_model(reference, kind)
+    signature = f"{loaded.record['name']}@{loaded.record['revision'][:8]}"
+    return Scorer(loaded.model, loaded.tokenizer, loaded.max_length, signature)
+
+
+def load_tokenizer(reference: str) -> Any:
+    try:
+        return AutoTokenizer.from_pretrained(reference)
+    except (OSError, ValueError) as error:
+        raise ModelUnavailableError(
+            f"The tokeniser of {reference} could not be found or downloaded."
+        ) from error
+
+
+def batches_by_length(lengths: Mapping[int, int]) -> Iterator[list[int]]:
+    """Group the rows, given with their token counts, so that little of a batch is padding."""
+    batch: list[int] = []
+    for row in sorted(lengths, key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[row] > _BATCH_TOKENS:
+            yield batch
+            batch = []
+        batch.append(row)
+    if batch:
+        yield batch
