@@ -1,0 +1,56 @@
+"""Both brokers can lose a message, and any worker can die. The database knows what is still owed."""
+
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from evalplatform.jobs.actions import send_on_commit
+from evalplatform.jobs.models import Job, LogLine, Worker
+
+MOST_LOSSES = 3
+
+
+def _stale_before(share: float = 1) -> datetime:
+    return timezone.now() - timedelta(seconds=settings.JOB_STALE_SECONDS * share)
+
+
+def live_queues() -> set[str]:
+    return set(Worker.objects.filter(heartbeat__gte=_stale_before(1 / 3)).values_list("queue", flat=True))
+
+
+def report_alive(name: str, queues: list[str]) -> None:
+    for queue in queues:
+        Worker.objects.update_or_create(name=name, queue=queue, defaults={"heartbeat": timezone.now()})
+
+
+def requeue_stale_jobs() -> None:
+    stale = Job.objects.filter(state=Job.State.RUNNING, heartbeat__lt=_stale_before())
+    for job_id in list(stale.values_list("pk", flat=True)):
+        with transaction.atomic():
+            if job := stale.select_for_update().filter(pk=job_id).first():
+                _recover(job)
+
+
+def _recover(job: Job) -> None:
+    job.losses += 1
+    if job.cancel_requested:
+        job.state, job.finished_at, note = Job.State.CANCELLED, timezone.now(), "Cancelled."
+    elif job.losses >= MOST_LOSSES:
+        job.state, job.finished_at = Job.State.FAILED, timezone.now()
+        job.error = note = f"The worker died {job.losses} times during this job. It may need more memory."
+    else:
+        job.state, job.sent_at = Job.State.QUEUED, timezone.now()
+        note = "The worker stopped answering. Queued again."
+        send_on_commit(job)
+    job.save()
+    LogLine.objects.create(job=job, text=note)
+
+
+def resend_waiting_jobs(queues: list[str]) -> None:
+    """For an idle worker: a job that still waits for it has lost its message."""
+    waiting = Job.objects.filter(state=Job.State.QUEUED, queue__in=queues, sent_at__lt=_stale_before(1 / 9))
+    for job in waiting.order_by("pk"):
+        if waiting.filter(pk=job.pk).update(sent_at=timezone.now()):
+            send_on_commit(job)

@@ -1,0 +1,56 @@
+"""Claiming a job, running its handler and recording how it ended."""
+
+import logging
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from evalplatform.errors import Refusal
+from evalplatform.intake.errors import IntakeError
+from evalplatform.jobs.heartbeat import Heartbeat
+from evalplatform.jobs.kinds import KINDS
+from evalplatform.jobs.models import Job
+from evalplatform.jobs.run import Cancelled, JobRun, Superseded, storable
+from generation.errors import GenerationError
+
+logger = logging.getLogger(__name__)
+
+
+def run_job(job_id: int) -> None:
+    """Run the job unless it is taken or over, so a repeated message does no harm."""
+    job = claim_job(job_id)
+    if job is None:
+        return
+    run = JobRun(job)
+    try:
+        with Heartbeat(lambda: run.own_row().update(heartbeat=timezone.now())):
+            if job.kind not in KINDS:
+                raise Refusal(f"This worker does not know jobs of the kind {job.kind!r}. Is it up to date?")
+            result = KINDS[job.kind].handler(run)
+        _end(run, Job.State.DONE, result={**job.result, **(result or {})}, progress=F("total"), stage="")
+    except Superseded:
+        logger.warning("Job %s was given to another worker.", job_id)
+    except Cancelled:
+        _end(run, Job.State.CANCELLED)
+    except (Refusal, IntakeError, GenerationError) as error:
+        _end(run, Job.State.FAILED, error=storable(str(error)))
+    except Exception as error:
+        logger.exception("Job %s failed.", job_id)
+        _end(run, Job.State.FAILED, error=storable(f"Unexpected {type(error).__name__}: {error}"))
+
+
+@transaction.atomic
+def claim_job(job_id: int) -> Job | None:
+    now = timezone.now()
+    claimed = Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(
+        state=Job.State.RUNNING, attempt=F("attempt") + 1, heartbeat=now, started_at=now
+    )
+    return Job.objects.select_related("project").get(pk=job_id) if claimed else None
+
+
+@transaction.atomic
+def _end(run: JobRun, state: Job.State, **fields: Any) -> None:
+    if run.own_row().update(state=state, finished_at=timezone.now(), **fields):
+        run.log(f"Failed: {fields['error']}" if state == Job.State.FAILED else f"{state.label}.")

@@ -1,0 +1,74 @@
+"""Items before they are stored, and storing them."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalplatform.corpus.models import Batch, Output, Source
+from evalplatform.studies.models import Item, ItemOutput, Study
+
+LONGEST_TAG = 60
+
+
+@dataclass
+class PlannedItem:
+    source: Source
+    span: int | None
+    source_text: str
+    # For each position, its text and the outputs that have that text.
+    texts: list[str]
+    outputs: list[list[Output]]
+    tags: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def whole(cls, *outputs: Output) -> "PlannedItem":
+        """One whole output, or a pair."""
+        source = outputs[0].source
+        texts = [output.text for output in outputs]
+        return cls(source, None, source.text, texts, [[output] for output in outputs], tags_of(source))
+
+    @property
+    def content(self) -> dict[str, Any]:
+        return {"source": self.source_text, "outputs": self.texts}
+
+    def rank(self, seed: int) -> int:
+        outputs = [(each[0].system.name, each[0].system.condition, each[0].sample) for each in self.outputs]
+        return seeded_number(seed, "item", self.source.key, self.span, outputs)
+
+
+def seeded_number(*parts: object) -> int:
+    """A random-looking number that is the same on every machine and database, and in every version."""
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:7])
+
+
+def tags_of(source: Source) -> dict[str, str]:
+    """The source's short extra columns, by which results can be split."""
+    plain = {name: str(value) for name, value in source.meta.items() if isinstance(value, str | int)}
+    return {name: value for name, value in plain.items() if 0 < len(value) <= LONGEST_TAG}
+
+
+def store_items(study: Study, planned: list[PlannedItem], batch: Batch | None = None) -> list[Item]:
+    """Store the items and return them in the order given. Load each output's `system` beforehand."""
+    items = [
+        Item(
+            study=study,
+            source=plan.source,
+            span=plan.span,
+            content=plan.content,
+            tags=plan.tags,
+            target=study.ratings_per_item,
+            rank=plan.rank(study.seed),
+            batch=batch,
+        )
+        for plan in planned
+    ]
+    # Ids follow the rank, and so tell nothing of the system.
+    Item.objects.bulk_create(sorted(items, key=lambda item: item.rank), batch_size=1000)
+    links = (
+        ItemOutput(item=item, output=output, position=position)
+        for item, plan in zip(items, planned, strict=True)
+        for position, outputs in enumerate(plan.outputs)
+        for output in outputs
+    )
+    ItemOutput.objects.bulk_create(links, batch_size=1000)
+    return items

@@ -1,0 +1,169 @@
+"""A study's life: draft, running, paused, closed."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from evalplatform.accounts.models import Project, User
+from evalplatform.corpus.models import Dataset, System
+from evalplatform.errors import Refusal
+from evalplatform.studies.catalogue import default_rules, find_protocol
+from evalplatform.studies.items import store_items
+from evalplatform.studies.models import Item, Rating, Study
+from evalplatform.studies.places import give_up_places, locked_study
+from evalplatform.studies.protocols.parsing import parse_protocol
+from evalplatform.studies.quotas import check_rules, set_targets
+from evalplatform.studies.sampling import Plan, plan_items
+
+DESIGN_FIELDS = (
+    *("split", "sample_size", "seed", "outputs_per_system", "paragraphs_per_source"),
+    *("complete_sources_only", "merge_identical", "items_from"),
+)
+
+
+@transaction.atomic
+def create_study(
+    project: Project,
+    name: str,
+    protocol: str,
+    dataset: Dataset,
+    systems: Iterable[System] = (),
+    *,
+    protocol_text: str = "",
+    **design: Any,
+) -> Study:
+    """A draft. `design` holds further fields of Study; the rules left out come from the protocol."""
+    text = protocol_text or find_protocol(project, protocol)
+    fields = default_rules(parse_protocol(text)) | design
+    study = Study(
+        project=project, name=name, protocol_name=protocol, protocol_text=text, dataset=dataset, **fields
+    )
+    _save_design(study, list(systems))
+    return study
+
+
+def edit_draft(study: Study, systems: Iterable[System], **design: Any) -> None:
+    with locked_study(study.pk) as current:
+        _require(current, "changed", Study.State.DRAFT)
+        for field, value in design.items():
+            setattr(current, field, value)
+        _save_design(current, list(systems))
+    study.refresh_from_db()
+
+
+def create_imported_study(
+    project: Project, name: str, protocol: str, dataset: Dataset, **design: Any
+) -> Study:
+    """A closed study without items, for ratings that were collected elsewhere."""
+    now = timezone.now()
+    closed = {"state": Study.State.CLOSED, "launched_at": now, "closed_at": now}
+    return create_study(project, name, protocol, dataset, **closed, **design)
+
+
+def launch_study(study: Study, user: User | None = None) -> None:
+    """Freeze the form and the texts, and open the study to raters."""
+    study.refresh_from_db()
+    _require(study, "launched", Study.State.DRAFT)
+    # Planned before the lock is taken, because on SQLite every other study's raters wait behind it.
+    plan = plan_items(study)
+    if obstacle := launch_obstacle(study, plan):
+        raise Refusal(obstacle)
+    with locked_study(study.pk) as current:
+        _require(current, "launched", Study.State.DRAFT)
+        if any(
+            getattr(current, field) != getattr(study, field) for field in (*DESIGN_FIELDS, "protocol_text")
+        ):
+            raise Refusal("Someone changed the draft just now. Look at it again before you launch.")
+        store_items(current, plan.items)
+        _store_known_items(current)
+        set_targets(current)
+        current.item_count, current.launched_at = len(plan.items), timezone.now()
+        _move(current, Study.State.RUNNING, f"Launched with {len(plan.items):,} items.", user)
+    study.refresh_from_db()
+
+
+def launch_obstacle(study: Study, plan: Plan) -> str:
+    if not plan.items:
+        needed = "at least two systems" if study.protocol.is_pairwise else "systems"
+        return f"There is nothing to rate. Choose {needed} with outputs for the same sources."
+    if any((len(item.texts) == 2) != study.protocol.is_pairwise for item in plan.items):
+        return "A pairwise form and a form for single texts cannot share their items."
+    return ""
+
+
+def pause_study(study: Study, user: User | None = None) -> None:
+    """Hand out nothing new. Raters can still finish what they hold."""
+    with locked_study(study.pk) as current:
+        _require(current, "paused", Study.State.RUNNING)
+        _move(current, Study.State.PAUSED, "Paused.", user)
+    study.refresh_from_db()
+
+
+def resume_study(study: Study, user: User | None = None) -> None:
+    with locked_study(study.pk) as current:
+        _require(current, "resumed", Study.State.PAUSED, Study.State.CLOSED)
+        if current.is_simulated:
+            raise Refusal("A simulated study takes no real raters.")
+        note = "Reopened." if current.closed_at else "Resumed."
+        current.closed_at = None
+        _move(current, Study.State.RUNNING, note, user)
+    study.refresh_from_db()
+
+
+def close_study(study: Study, user: User | None = None) -> None:
+    with locked_study(study.pk) as current:
+        _require(current, "closed", Study.State.RUNNING, Study.State.PAUSED)
+        give_up_places(Rating.objects.filter(enrolment__study=current, state=Rating.State.HELD))
+        current.closed_at = timezone.now()
+        _move(current, Study.State.CLOSED, "Closed.", user)
+    study.refresh_from_db()
+
+
+def delete_study(study: Study) -> None:
+    with locked_study(study.pk) as current:
+        if current.state != Study.State.DRAFT and not current.is_simulated:
+            raise Refusal("Only drafts and simulated studies can be deleted, so that no real rating is lost.")
+        Rating.objects.filter(enrolment__study=current).delete()
+        current.delete()
+
+
+def _save_design(study: Study, systems: list[System]) -> None:
+    if study.items_from is not None:
+        if study.items_from.state == Study.State.DRAFT:
+            raise Refusal(f"{study.items_from} has no items until it is launched.")
+        study.dataset, systems = study.items_from.dataset, list(study.items_from.systems.all())
+    if any(part.project_id != study.project_id for part in (study.dataset, *systems)):
+        raise Refusal("The dataset and the systems must belong to the study's project.")
+    check_rules(study)
+    study.save()
+    study.systems.set(systems)
+
+
+def _store_known_items(study: Study) -> None:
+    Item.objects.bulk_create(
+        Item(
+            study=study,
+            kind=kind,
+            rank=index,
+            content={
+                "source": known.source,
+                "outputs": [text for text in (known.output, known.output_b) if text],
+                "expect": known.expect,
+                "feedback": known.feedback,
+            },
+        )
+        for kind, index, known in study.protocol.quality.known_items()
+    )
+
+
+def _require(study: Study, verb: str, *states: Study.State) -> None:
+    if study.state not in states:
+        raise Refusal(f"A {study.state} study cannot be {verb}.")
+
+
+def _move(study: Study, state: Study.State, note: str, user: User | None) -> None:
+    study.state = state
+    study.save()
+    study.events.create(text=note, actor=user)

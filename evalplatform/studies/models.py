@@ -1,0 +1,292 @@
+import secrets
+from typing import Self
+
+from django.db import models
+from django.db.models import F, Q
+from django.urls import reverse
+from django.utils import timezone
+
+from evalplatform.accounts.models import Project, User
+from evalplatform.corpus.models import Batch, Dataset, Output, Source, System
+from evalplatform.studies.protocols.parsing import parse_protocol
+from evalplatform.studies.protocols.schema import Protocol
+
+
+def new_pseudonym() -> str:
+    return f"P-{secrets.token_hex(6)}"
+
+
+class CustomProtocol(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="protocols")
+    name = models.SlugField(max_length=60)
+    text = models.TextField()
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="protocol_name_is_unique")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Study(models.Model):
+    class State(models.TextChoices):
+        DRAFT = "draft"
+        RUNNING = "running"
+        PAUSED = "paused"
+        CLOSED = "closed"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="studies")
+    # For researchers only, since it may name a system. Raters see the protocol's title.
+    name = models.CharField(max_length=200)
+    state = models.CharField(max_length=20, choices=State, default=State.DRAFT)
+    protocol_name = models.CharField(max_length=60)
+    protocol_text = models.TextField()
+    # Such a study holds simulated ratings only, and any other holds none.
+    is_simulated = models.BooleanField(default=False)
+    dry_run_of = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="dry_runs")
+
+    # What is rated. Fixed at launch.
+    dataset = models.ForeignKey(Dataset, models.RESTRICT, related_name="studies")
+    systems = models.ManyToManyField(System, related_name="studies", blank=True)
+    split = models.CharField(max_length=30, blank=True)
+    sample_size = models.PositiveIntegerField(null=True, blank=True)
+    seed = models.PositiveIntegerField(default=1)
+    outputs_per_system = models.PositiveSmallIntegerField(default=1)
+    paragraphs_per_source = models.PositiveSmallIntegerField(null=True, blank=True)
+    complete_sources_only = models.BooleanField(default=True)
+    merge_identical = models.BooleanField(default=False)
+    items_from = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
+
+    # Who rates, and how much. A change after launch is logged.
+    ratings_per_item = models.PositiveSmallIntegerField(default=1)
+    overlap_percent = models.PositiveSmallIntegerField(default=0)
+    overlap_extra = models.PositiveSmallIntegerField(default=1)
+    most_per_rater = models.PositiveIntegerField(null=True, blank=True)
+    open_to_members = models.BooleanField(default=True)
+    closed_to = models.ManyToManyField("self", symmetrical=False, blank=True, related_name="+")
+    pass_percent = models.PositiveSmallIntegerField(default=80)
+    allowed_failures = models.PositiveSmallIntegerField(default=1)
+    low_effort_seconds = models.PositiveSmallIntegerField(null=True, blank=True)
+    lease_minutes = models.PositiveSmallIntegerField(default=30)
+
+    item_count = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+    launched_at = models.DateTimeField(null=True, blank=True)
+    closed_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-pk"]
+        verbose_name_plural = "studies"
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("studies:detail", args=[self.project.slug, self.pk])
+
+    @property
+    def protocol(self) -> Protocol:
+        return parse_protocol(self.protocol_text)
+
+
+class StudyEvent(models.Model):
+    """The study's log: launches, changed rules, exclusions."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="events")
+    text = models.TextField()
+    actor = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-pk"]
+
+
+class Item(models.Model):
+    class Kind(models.TextChoices):
+        REGULAR = "regular"
+        PRACTICE = "practice"
+        QUALIFICATION = "qualification"
+        ATTENTION = "attention"
+        GOLD = "gold"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="items", db_index=False)
+    kind = models.CharField(max_length=20, choices=Kind, default=Kind.REGULAR)
+    source = models.ForeignKey(Source, models.RESTRICT, null=True, related_name="items")
+    # The paragraph's number from zero, or null for the whole source.
+    span = models.PositiveIntegerField(null=True)
+    # What is shown: {"source": "...", "outputs": ["..."]}. Known items add "expect" and "feedback".
+    content = models.JSONField()
+    tags = models.JSONField(default=dict)
+    target = models.PositiveIntegerField(default=0)
+    # How many of its ratings hold a place, handed out or submitted.
+    held = models.PositiveIntegerField(default=0)
+    rank = models.BigIntegerField(default=0)
+    is_retired = models.BooleanField(default=False)
+    batch = models.ForeignKey(Batch, models.PROTECT, null=True, blank=True, related_name="items")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["study", "kind"], name="items_by_kind"),
+            models.Index(
+                fields=["study", "held", "rank"], condition=Q(held__lt=F("target")), name="open_items"
+            ),
+        ]
+
+
+class ItemOutput(models.Model):
+    """Outputs at one position have the same text and were merged. Two positions make a pair."""
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="links")
+    output = models.ForeignKey(Output, models.RESTRICT, related_name="item_links")
+    position = models.PositiveSmallIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["item", "output"], name="output_is_in_item_once")]
+
+
+class Participant(models.Model):
+    class Channel(models.TextChoices):
+        MEMBER = "member"
+        LINK = "link"
+        MTURK = "mturk", "MTurk"
+        PROLIFIC = "prolific"
+        IMPORT = "import"
+        SIMULATED = "simulated"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="participants")
+    channel = models.CharField(max_length=20, choices=Channel)
+    external_id = models.CharField(max_length=255)
+    pseudonym = models.CharField(max_length=40, default=new_pseudonym)
+    user = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "channel", "external_id"], name="participant_is_unique"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.label
+
+    @property
+    def label(self) -> str:
+        """The name on researchers' pages. A crowd platform's id identifies a person, so it stays hidden."""
+        from_crowd = self.channel in {self.Channel.LINK, self.Channel.MTURK, self.Channel.PROLIFIC}
+        return self.pseudonym if from_crowd else self.external_id
+
+
+class Enrolment(models.Model):
+    class Stage(models.TextChoices):
+        CONSENT = "consent"
+        DEMOGRAPHICS = "demographics"
+        INSTRUCTIONS = "instructions"
+        TRAINING = "training"
+        RATING = "rating"
+        DECLINED = "declined", "Did not consent"
+        SCREENED_OUT = "screened_out", "Screened out"
+        WITHDRAWN = "withdrawn"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="enrolments")
+    participant = models.ForeignKey(Participant, models.CASCADE, related_name="enrolments")
+    stage = models.CharField(max_length=20, choices=Stage, default=Stage.RATING)
+    consented_at = models.DateTimeField(null=True, blank=True)
+    demographics = models.JSONField(default=dict, blank=True)
+    excluded_at = models.DateTimeField(null=True, blank=True)
+    reason = models.CharField(max_length=300, blank=True)
+    # Set once a researcher has taken an exclusion back, after which no automatic rule repeats it.
+    is_reinstated = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "participant"], name="enrolment_is_unique")]
+
+    def __str__(self) -> str:
+        return str(self.participant)
+
+
+class Visit(models.Model):
+    """One sitting of a rater, such as a HIT. Its token is the key to the rater's pages."""
+
+    enrolment = models.ForeignKey(Enrolment, models.CASCADE, related_name="visits")
+    nonce = models.CharField(max_length=64)
+    token_hash = models.CharField(max_length=64, unique=True)
+    external_assignment = models.CharField(max_length=255, blank=True)
+    # The items in its task. Null lets the rater go on while there is work.
+    size = models.PositiveIntegerField(null=True, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["enrolment", "external_assignment"], name="visit_is_unique")
+        ]
+
+
+class RatingQuerySet(models.QuerySet["Rating"]):
+    def submitted(self) -> Self:
+        """Answers to a study's own items, excluded raters' too. Never those of a rater who withdrew."""
+        answered = self.filter(state=Rating.State.SUBMITTED, item__kind=Item.Kind.REGULAR)
+        return answered.exclude(enrolment__stage=Enrolment.Stage.WITHDRAWN)
+
+    def usable(self) -> Self:
+        """What the analysis takes by default."""
+        return self.submitted().filter(enrolment__excluded_at=None)
+
+
+class Rating(models.Model):
+    class State(models.TextChoices):
+        HELD = "held"
+        SUBMITTED = "submitted"
+        RELEASED = "released"
+        REPORTED = "reported"
+
+    class Origin(models.TextChoices):
+        COLLECTED = "collected"
+        IMPORTED = "imported"
+        SIMULATED = "simulated"
+
+    item = models.ForeignKey(Item, models.RESTRICT, related_name="ratings", db_index=False)
+    enrolment = models.ForeignKey(Enrolment, models.RESTRICT, related_name="ratings", db_index=False)
+    visit = models.ForeignKey(Visit, models.RESTRICT, null=True, blank=True, related_name="ratings")
+    state = models.CharField(max_length=20, choices=State, default=State.SUBMITTED)
+    origin = models.CharField(max_length=20, choices=Origin, default=Origin.COLLECTED)
+    answers = models.JSONField(default=dict, blank=True)
+    # The rater's own count of items, and all that their browser knows an item by.
+    number = models.PositiveIntegerField(default=0)
+    # A pair was shown with position 1 first. Answers are stored as if it had not been.
+    swapped = models.BooleanField(default=False)
+    holds_place = models.BooleanField(default=True)
+    # It came late, when its place had gone to someone else.
+    is_surplus = models.BooleanField(default=False)
+    passed = models.BooleanField(null=True, blank=True)
+    report = models.TextField(blank=True)
+    # Set only while the rating is handed out and holds a place.
+    expires_at = models.DateTimeField(null=True, blank=True)
+    shown_at = models.DateTimeField(null=True, blank=True)
+    submitted_at = models.DateTimeField(null=True, blank=True)
+    changed_at = models.DateTimeField(null=True, blank=True)
+    batch = models.ForeignKey(Batch, models.PROTECT, null=True, blank=True, related_name="ratings")
+
+    objects = RatingQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["item", "enrolment"], name="one_rating_of_an_item")]
+        indexes = [
+            models.Index(fields=["enrolment", "number"], name="ratings_by_number"),
+            models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="leases"),
+        ]
+
+
+class RatingRevision(models.Model):
+    """The answers that a rating had before they were changed."""
+
+    rating = models.ForeignKey(Rating, models.CASCADE, related_name="revisions")
+    answers = models.JSONField()
+    actor = models.CharField(max_length=200, default="rater")
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]

@@ -1,0 +1,60 @@
+"""An item's places. Item.held always equals the number of its ratings that hold one.
+
+Whatever changes either takes the study's lock first.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+
+from django.db import transaction
+from django.db.models import Count, F, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from evalplatform.studies.models import Item, Rating, Study
+
+
+@contextmanager
+def locked_study(study_id: int) -> Iterator[Study]:
+    """A transaction in which nobody else hands out this study's items, and the study as it now is."""
+    with transaction.atomic():
+        # SQLite ignores the row lock, having locked the whole database at BEGIN.
+        yield Study.objects.select_for_update(no_key=True).get(pk=study_id)
+
+
+def take_place(item_id: int) -> bool:
+    return bool(Item.objects.filter(pk=item_id, held__lt=F("target")).update(held=F("held") + 1))
+
+
+def give_up_places(ratings: QuerySet[Rating]) -> None:
+    """Return these ratings' places to the pool. Those not yet answered are released."""
+    holding = ratings.filter(holds_place=True)
+    places = Counter(holding.values_list("item_id", flat=True))
+    if not places:
+        return
+    items_by_count = defaultdict(list)
+    for item_id, count in places.items():
+        items_by_count[count].append(item_id)
+    for count, item_ids in items_by_count.items():
+        remaining = iter(item_ids)
+        while some := list(islice(remaining, 500)):
+            Item.objects.filter(pk__in=some).update(held=F("held") - count)
+    holding.filter(state=Rating.State.HELD).update(
+        state=Rating.State.RELEASED, holds_place=False, expires_at=None
+    )
+    holding.update(holds_place=False)
+
+
+def release_expired(study: Study) -> None:
+    give_up_places(Rating.objects.filter(expires_at__lte=timezone.now(), enrolment__study=study))
+
+
+def recount_places(study: Study) -> None:
+    """After ratings or items were added or removed in bulk."""
+    holders = Rating.objects.filter(item=OuterRef("pk"), holds_place=True).values("item")
+    with locked_study(study.pk):
+        study.items.update(held=Coalesce(Subquery(holders.annotate(n=Count("pk")).values("n")), 0))
+        study.item_count = study.items.filter(kind=Item.Kind.REGULAR, is_retired=False).count()
+        study.save(update_fields=["item_count"])

@@ -1,0 +1,116 @@
+"""Which items a study's design calls for. Nothing is stored here."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import combinations, product
+
+from django.db.models import Count, Prefetch, QuerySet
+
+from evalplatform.corpus.models import Dataset, Output, Source
+from evalplatform.corpus.segments import output_paragraphs, source_paragraphs
+from evalplatform.studies.items import PlannedItem, seeded_number, tags_of
+from evalplatform.studies.models import Item, ItemOutput, Study
+
+SOURCES_AT_A_TIME = 500
+
+Extracts = list[tuple[Output, str]]
+
+
+@dataclass
+class Plan:
+    items: list[PlannedItem] = field(default_factory=list)
+    eligible_sources: int = 0
+    # Sources that some chosen systems have no output for.
+    incomplete_sources: int = 0
+    # Documents shown whole, because an output's paragraphs cannot be lined up with theirs.
+    unaligned_sources: int = 0
+
+
+def plan_items(study: Study, most_sources: int | None = None) -> Plan:
+    if study.items_from is not None:
+        return Plan(items=stored_items(study.items_from))
+    outputs = _chosen_outputs(study)
+    coverage = outputs.values_list("source_id", "source__key").annotate(Count("system", distinct=True))
+    systems = study.systems.count()
+    eligible = [(pk, key) for pk, key, n in coverage if n == systems or not study.complete_sources_only]
+    plan = Plan(eligible_sources=len(eligible), incomplete_sources=sum(n < systems for _, _, n in coverage))
+    eligible.sort(key=lambda source: seeded_number(study.seed, "source", source[1]))
+    chosen = [pk for pk, _ in eligible[: study.sample_size][:most_sources]]
+    for start in range(0, len(chosen), SOURCES_AT_A_TIME):
+        ids = chosen[start : start + SOURCES_AT_A_TIME]
+        sources = Source.objects.prefetch_related(Prefetch("outputs", outputs, "chosen"), "segments").in_bulk(
+            ids
+        )
+        for pk in ids:
+            _plan_source(study, sources[pk], sources[pk].chosen, plan)  # type: ignore[attr-defined]
+    return plan
+
+
+def stored_items(study: Study) -> list[PlannedItem]:
+    """A launched study's items with their frozen texts, to rate them again."""
+    links = Prefetch("links", ItemOutput.objects.select_related("output__system").order_by("pk"))
+    items = study.items.filter(kind=Item.Kind.REGULAR, is_retired=False).select_related("source")
+    planned = []
+    for item in items.prefetch_related(links).order_by("rank").iterator(SOURCES_AT_A_TIME):
+        texts = item.content["outputs"]
+        outputs = [
+            [link.output for link in item.links.all() if link.position == at] for at in range(len(texts))
+        ]
+        assert item.source is not None
+        planned.append(PlannedItem(item.source, item.span, item.content["source"], texts, outputs, item.tags))
+    return planned
+
+
+def _chosen_outputs(study: Study) -> QuerySet[Output]:
+    outputs = Output.objects.filter(source__dataset=study.dataset_id, system__in=study.systems.all())
+    if study.split:
+        outputs = outputs.filter(source__split=study.split)
+    return outputs.select_related("system").defer("provenance", "system__config")
+
+
+def _plan_source(study: Study, source: Source, outputs: list[Output], plan: Plan) -> None:
+    by_system = defaultdict(list)
+    for output in sorted(outputs, key=lambda each: (each.system.name, each.system.condition, each.sample)):
+        by_system[output.system_id].append(output)
+    outputs = [output for samples in by_system.values() for output in samples[: study.outputs_per_system]]
+    spans: dict[int | None, tuple[str, Extracts]] = {None: (source.text, [(o, o.text) for o in outputs])}
+    if study.protocol.display.unit == "paragraph" and study.dataset.kind == Dataset.Kind.DOCUMENTS:
+        paragraphs = _cut_into_paragraphs(study, source, outputs)
+        plan.unaligned_sources += not paragraphs
+        spans = paragraphs or spans
+    for span, (source_text, extracts) in spans.items():
+        for sides in _sides(study, extracts):
+            texts, shown = [text for text, _ in sides], [same for _, same in sides]
+            plan.items.append(PlannedItem(source, span, source_text, texts, shown, tags_of(source)))
+
+
+def _cut_into_paragraphs(
+    study: Study, source: Source, outputs: list[Output]
+) -> dict[int | None, tuple[str, Extracts]]:
+    paragraphs = source_paragraphs(source)
+    cut = [(output, texts) for output in outputs if (texts := output_paragraphs(output, len(paragraphs)))]
+    if len(cut) < len(outputs):
+        return {}
+    drawn = sorted(range(len(paragraphs)), key=lambda at: seeded_number(study.seed, "span", source.key, at))
+    return {
+        at: (paragraphs[at], [(output, texts[at]) for output, texts in cut])
+        for at in sorted(drawn[: study.paragraphs_per_source])
+    }
+
+
+def _sides(study: Study, extracts: Extracts) -> Iterator[list[tuple[str, list[Output]]]]:
+    """For each item, the text and outputs at each of its positions."""
+    if study.protocol.is_pairwise:
+        by_system = defaultdict(list)
+        for output, text in extracts:
+            by_system[output.system_id].append((text, [output]))
+        for first, second in combinations(by_system.values(), 2):
+            yield from map(list, product(first, second))
+    elif study.merge_identical:
+        by_text = defaultdict(list)
+        for output, text in extracts:
+            by_text[text.strip()].append(output)
+        yield from ([side] for side in by_text.items())
+    else:
+        yield from ([(text, [output])] for output, text in extracts)

@@ -1,0 +1,120 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from django.test import Client
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+NO_SHARED = "the reference data in ../shared is absent"
+# Playwright runs an event loop in the test's thread, which Django would take for async code.
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+
+hypothesis_settings.register_profile(
+    "quick",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+hypothesis_settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if os.environ.get("CI") and report.skipped and NO_SHARED not in str(report.longrepr):
+        report.outcome = "failed"
+        report.longrepr = f"Nothing may be skipped in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (SHARED / "data").is_dir():
+        pytest.skip(NO_SHARED)
+    return SHARED
+
+
+@pytest.fixture
+def project(db):
+    from evalplatform.accounts.models import Project
+
+    return Project.objects.create(name="Plain words", slug="plain-words")
+
+
+@pytest.fixture
+def admin(project):
+    return _member(project, "admin")
+
+
+@pytest.fixture
+def researcher(project):
+    return _member(project, "researcher")
+
+
+@pytest.fixture
+def annotator(project):
+    return _member(project, "annotator")
+
+
+@pytest.fixture
+def outsider(db):
+    """The admin of another project."""
+    from evalplatform.accounts.models import Project
+
+    return _member(Project.objects.create(name="Elsewhere", slug="elsewhere"), "admin", name="outsider")
+
+
+@pytest.fixture
+def client_of():
+    def signed_in(user):
+        client = Client()
+        client.force_login(user)
+        return client
+
+    return signed_in
+
+
+@pytest.fixture
+def run_jobs(db):
+    """Call it to run every queued job in this process."""
+    from evalplatform.jobs.models import Job
+    from evalplatform.jobs.runner import run_job
+
+    def drain():
+        while job := Job.objects.filter(state=Job.State.QUEUED).order_by("pk").first():
+            run_job(job.pk)
+
+    return drain
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if program is None:
+        pytest.skip("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=program)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def page(browser):
+    context = browser.new_context(viewport={"width": 1280, "height": 800})
+    yield context.new_page()
+    context.close()
+
+
+def _member(project, role, name=None):
+    from evalplatform.accounts.models import User
+
+    user = User.objects.create_user(name or role, password="a long test phrase")
+    project.memberships.create(user=user, role=role)
+    return user
