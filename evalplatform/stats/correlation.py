@@ -25,15 +25,15 @@ Outcome = Literal["held", "reversed", "lost", "new", "neither", "untested"]
 @dataclass(frozen=True)
 class Correlation:
     n: int
-    pearson: Estimate = Estimate()
-    spearman: Estimate = Estimate()
+    pearson: Estimate
+    spearman: Estimate
 
 
 def correlate(x: Floats, y: Floats, groups: Codes | None = None) -> Correlation:
     """Intervals come from resampling `groups`, or without groups from Fisher's transformation."""
     n = len(x)
     if n < 3 or not varies(x) or not varies(y):
-        return Correlation(n)
+        return Correlation(n, Estimate(), Estimate())
     ties = [np.unique(values, return_inverse=True)[1] for values in (x, y)]
 
     def coefficients(weights: Floats) -> tuple[float, float]:

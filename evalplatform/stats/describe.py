@@ -41,14 +41,10 @@ class Flagged:
 def summarise(ratings: Ratings, question: Question) -> Summary:
     if not question.has_mean:
         return Summary(len(ratings), count_distinct(ratings.group.codes))
-    return clustered_mean(
-        ratings.values, ratings.group.codes, is_share=question.is_share, bounds=question.bounds
-    )
+    return clustered_mean(ratings.values, ratings.group.codes, is_share=question.is_share)
 
 
-def clustered_mean(
-    values: Floats, groups: Codes, *, is_share: bool = False, bounds: Interval | None = None
-) -> Summary:
+def clustered_mean(values: Floats, groups: Codes, *, is_share: bool = False) -> Summary:
     """The plain mean, with an interval that counts sources, not ratings, as independent."""
     n, clusters = len(values), cross(groups)
     if n == 0:
@@ -57,7 +53,7 @@ def clustered_mean(
     sd = float(values.std(ddof=1)) if n > 1 else None
     if len(sizes) < 2:
         return Summary(n, 1, mean, sd)
-    # The CR2 sandwich and Kish's count keep their coverage when a few sources hold most ratings.
+    # The CR2 sandwich and Kish's count widen the interval when a few sources hold most ratings.
     variance = float((cell_sums(clusters, values - mean) ** 2 / (1 - sizes / n)).sum()) / n**2
     effective_sources = n**2 / float((sizes**2).sum())
     df = max(1.0, effective_sources - 1)
@@ -67,18 +63,16 @@ def clustered_mean(
         effective_n = min(n, mean * (1 - mean) / variance) if sources_differ else effective_sources
         ci = wilson_interval(mean, effective_n, df)
     elif sources_differ:
-        low, high = wald_interval(mean, variance**0.5, df)
-        ci = (max(low, bounds[0]), min(high, bounds[1])) if bounds else (low, high)
+        ci = wald_interval(mean, variance**0.5, df)
     return Summary(n, len(sizes), mean, sd, ci)
 
 
 def summarise_systems(ratings: Ratings, question: Question) -> dict[str, Summary]:
-    """Each system's summary, best first."""
+    """Each system's summary, highest mean first."""
     summaries = {
         system: summarise(ratings.of_system(system), question) for system in ratings.system.present()
     }
-    sign = 1 if question.lower_is_better else -1
-    return dict(sorted(summaries.items(), key=lambda entry: sign * round(entry[1].mean or 0, 12)))
+    return dict(sorted(summaries.items(), key=lambda entry: -round(entry[1].mean or 0, 12)))
 
 
 @dataclass(frozen=True)

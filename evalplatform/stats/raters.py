@@ -15,6 +15,7 @@ from evalplatform.stats.ratings import (
     cell_sums,
     cross,
     first_rows,
+    rows_by_cell,
 )
 
 FEWEST_FOR_CORRELATION = 5
@@ -48,6 +49,7 @@ class ItemProfile:
     unit: str
     source: str
     systems: tuple[tuple[str, str], ...]
+    opponent: str
     values: Floats
     dispute: float | None
 
@@ -61,9 +63,8 @@ def profile_raters(ratings: Ratings, question: Question) -> list[RaterProfile]:
     answers = cross(units, np.unique(values, return_inverse=True)[1])
     same = (np.bincount(answers)[answers] - 1) / np.maximum(others, 1)
     consensus = (cell_sums(units, values)[units] - values) / np.maximum(others, 1)
-    raters = cross(ratings.rater.codes)
     profiles = []
-    for rows in np.split(np.argsort(raters, kind="stable"), np.cumsum(np.bincount(raters))[:-1]):
+    for rows in rows_by_cell(cross(ratings.rater.codes)):
         shared = rows[others[rows] > 0]
         own, theirs = values[shared], consensus[shared]
         comparable = len(shared) > 0 and question.has_mean
@@ -115,17 +116,17 @@ def rank_items(
         squares = cell_sums(units, (once.values - means[units]) ** 2)
         dispute = np.sqrt(squares / np.maximum(sizes - 1, 1))
     key = {"highest": -means, "lowest": means}.get(order, -dispute)
-    firsts = first_rows(units)
+    firsts, counted, every = first_rows(units), rows_by_cell(units), rows_by_cell(cross(ratings.unit.codes))
     profiles = []
     for unit in np.lexsort((-sizes, key.round(10)))[rows]:
-        shown = np.flatnonzero(ratings.unit.codes == once.unit.codes[firsts[unit]])
-        systems = {(ratings.system.label(row), ratings.condition.label(row)) for row in shown}
+        systems = {(ratings.system.label(row), ratings.condition.label(row)) for row in every[unit]}
         profiles.append(
             ItemProfile(
                 unit=once.unit.label(firsts[unit]),
                 source=once.source.label(firsts[unit]),
                 systems=tuple(sorted(systems)),
-                values=np.sort(once.values[units == unit]),
+                opponent=once.opponent.label(firsts[unit]),
+                values=np.sort(once.values[counted[unit]]),
                 dispute=float(dispute[unit]) if sizes[unit] > 1 else None,
             )
         )

@@ -173,6 +173,11 @@ def first_rows(cells: Codes) -> Codes:
     return rows
 
 
+def rows_by_cell(cells: Codes) -> list[Codes]:
+    """The rows of each cell, for cells numbered by `cross`."""
+    return np.split(np.argsort(cells, kind="stable"), np.cumsum(np.bincount(cells)))[:-1]
+
+
 def cell_sums(cells: Codes, values: Floats, size: int = 0) -> Floats:
     return np.bincount(cells, values, size).astype(np.float64, copy=False)
 

@@ -1,0 +1,63 @@
+"""An analysis as plain data: what `analyze --json` prints and a bundle records."""
+
+from dataclasses import asdict
+from typing import Any
+
+from evalplatform.results.analysis.results import Analysis, QuestionResults
+from evalplatform.stats.contrasts import Comparison
+from evalplatform.stats.describe import share_flagged
+from evalplatform.stats.findings import state_finding
+
+
+def analysis_as_json(analysis: Analysis) -> dict[str, Any]:
+    data: dict[str, Any] = {
+        "questions": {key: _question(results) for key, results in analysis.questions.items()},
+        "method": asdict(analysis.method),
+        "simulated": analysis.evidence.simulated,
+    }
+    if analysis.evidence.splits:
+        data["splits"] = {
+            split: {
+                level: {key: _question(results) for key, results in subgroup.questions.items()}
+                for level, subgroup in analysis.subgroups(split).items()
+            }
+            for split in analysis.evidence.splits
+        }
+    return data
+
+
+def _question(results: QuestionResults) -> dict[str, Any]:
+    question, agreement = results.question, asdict(results.agreement)
+
+    def listed(comparisons: list[Comparison]) -> list[dict[str, Any]]:
+        return [asdict(c) | {"finding": state_finding(c, question)} for c in comparisons]
+
+    systems = {}
+    for system, summary in results.systems.items():
+        own = results.scored.of_system(system)
+        systems[system] = asdict(summary) | {
+            "counts": {each.label: each.count(own.values) for each in results.bins},
+            "conditions": {
+                condition: asdict(cell)
+                for (name, condition), cell in results.cell_summaries.items()
+                if name == system
+            },
+        }
+        if question.level == "binary":
+            systems[system]["flagged"] = asdict(share_flagged(own))
+    data = {
+        "level": question.level,
+        "n_ratings": results.ratings.n_ratings,
+        "alpha": agreement.pop("alphas"),
+        "agreement": agreement,
+        "systems": systems,
+        "comparisons": listed(results.comparisons),
+        "within_systems": listed(results.within_systems),
+    }
+    if results.declared:
+        data["hypotheses"] = listed(results.declared)
+    if results.fit:
+        data["model"] = asdict(results.fit) | {"converged": results.fit.converged}
+    if question.pairwise:
+        data["bradley_terry"] = asdict(results.strengths)
+    return data

@@ -1,0 +1,76 @@
+"""Everything that results are computed from, whether it came from a study or from a file."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from evalplatform.stats.ratings import Factor, Floats, Mask, Question, Ratings, standardise_by_rater
+
+
+class Declared(NamedTuple):
+    """A hypothesis fixed before launch: on `question`, `higher` is rated above `lower`."""
+
+    question: str
+    higher: str
+    lower: str
+
+
+@dataclass(frozen=True)
+class Split:
+    """An item tag or a demographic answer. A blank label means that a row has none."""
+
+    title: str
+    factor: Factor
+    of_raters: bool = False
+    order: tuple[str, ...] = ()
+
+    def levels(self) -> list[str]:
+        present = [label for label in self.factor.present() if label]
+        return [label for label in dict.fromkeys([*self.order, *present]) if label in present]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`answers`, `splits`, `seconds` and `outputs` have an entry for each of `rows`; NaN is missing."""
+
+    title: str
+    questions: tuple[Question, ...]
+    rows: Ratings
+    answers: dict[str, Floats]
+    splits: dict[str, Split] = field(default_factory=dict)
+    seconds: Floats | None = None
+    outputs: Factor | None = None
+    hypotheses: tuple[Declared, ...] = ()
+    simulated: bool = False
+    texts_of: Callable[[Sequence[str]], dict[str, str]] = lambda units: {}
+
+    def ratings(self, question: Question) -> Ratings:
+        return self.rows.answering(self.answers[question.key])
+
+    def take(self, rows: Mask) -> "Evidence":
+        if rows.all():
+            return self
+        return replace(
+            self,
+            rows=self.rows.take(rows),
+            answers={key: values[rows] for key, values in self.answers.items()},
+            splits={key: replace(s, factor=s.factor.take(rows)) for key, s in self.splits.items()},
+            seconds=None if self.seconds is None else self.seconds[rows],
+            outputs=None if self.outputs is None else self.outputs.take(rows),
+        )
+
+    def where(self, split: str, level: str) -> "Evidence":
+        return self.take(self.splits[split].factor.among([level]))
+
+    def standardised(self) -> "Evidence":
+        """With each interval question as per-rater z-scores."""
+        answers, questions = dict(self.answers), []
+        for question in self.questions:
+            if question.level == "interval":
+                scores = answers[question.key] = self.answers[question.key].copy()
+                scores[~np.isnan(scores)] = standardise_by_rater(self.ratings(question)).values
+                question = replace(question, title=f"{question.name} (z-score)", answers=(), bounds=None)
+            questions.append(question)
+        return replace(self, questions=tuple(questions), answers=answers)

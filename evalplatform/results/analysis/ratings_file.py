@@ -1,0 +1,234 @@
+"""Read a file with one rating a row, such as the platform's own export."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from evalplatform.intake import values
+from evalplatform.intake.errors import IntakeError, quote
+from evalplatform.intake.records import list_names
+from evalplatform.intake.tables import Table, read_table
+from evalplatform.intake.text import unguard_formula
+from evalplatform.results.analysis.evidence import Evidence, Split
+from evalplatform.results.analysis.results import MOST_SYSTEMS
+from evalplatform.stats.ratings import Factor, Floats, Question, Ratings, cell_name, count_distinct, cross
+
+YES_NO = ((0.0, "No"), (1.0, "Yes"))
+CHOICES = {"a": 1.0, "tie": 0.5, "b": 0.0}
+MOST_CATEGORIES = 100
+LARGEST_ANSWER = 1e12
+OPTIONAL = ("rating_id", "item_id", "origin", "excluded", "item_kind", "system_b", "condition_b")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A column that is named must be there; the defaults of the last three need not be."""
+
+    rater: str = "rater"
+    source: str = "source_id"
+    system: str = "system"
+    condition: str | None = None
+    output: str | None = None
+    group: str | None = None
+
+
+@dataclass(frozen=True)
+class Selection:
+    raters: Sequence[str] = ()
+    with_excluded: bool = False
+    simulated: bool = False
+
+
+class RatingsFile:
+    """`notes` says what was skipped or looked wrong, once `evidence` has been called."""
+
+    def __init__(
+        self, path: Path, columns: Columns, questions: Sequence[Question], splits: Sequence[str] = ()
+    ) -> None:
+        self.table = table = read_table(path)
+        self.questions, self.splits = questions, splits
+        self.roles = _find_roles(table, columns)
+        wanted = [*self.roles.values(), *map(table.require, [*(q.key for q in questions), *splits])]
+        self.cells: dict[str, list[str]] = {column: [] for column in wanted}
+        self.lines: list[int] = []
+        for row in table:
+            self.lines.append(row.line)
+            for column, cells in self.cells.items():
+                cells.append(row.values[column])
+        self.notes = list(table.notes)
+
+    def evidence(self, selection: Selection) -> Evidence:
+        simulated = self._select(selection)
+        parsed = [self._answers(question) for question in self.questions]
+        answers = {question.key: numbers for question, numbers in parsed}
+        answered = ~np.all([np.isnan(numbers) for numbers in answers.values()], axis=0)
+        self._keep(answered.tolist(), "")
+        return Evidence(
+            title=self.table.name,
+            questions=tuple(question for question, _ in parsed),
+            rows=self._design(),
+            answers={key: numbers[answered] for key, numbers in answers.items()},
+            splits={
+                name: Split(name, Factor.of(self._labels(self.table.require(name)))) for name in self.splits
+            },
+            simulated=simulated,
+        )
+
+    def _labels(self, column: str, parse: Callable[[str], str] = str) -> list[str]:
+        mended = {cell: parse(unguard_formula(cell)) for cell in set(self.cells[column])}
+        return [mended[cell] for cell in self.cells[column]]
+
+    def _role(self, role: str, *, required: bool = False) -> list[str]:
+        if role not in self.roles:
+            return [""] * len(self.lines)
+        is_name = role.startswith(("system", "condition"))
+        labels = self._labels(self.roles[role], str if is_name else values.parse_id)
+        if required and "" in labels:
+            raise self._error(f"{quote(self.roles[role])} is blank", labels.index(""))
+        return labels
+
+    def _error(self, cause: str, row: int) -> IntakeError:
+        return IntakeError(cause, file=self.table.name, line=self.lines[row])
+
+    def _keep(self, kept: list[bool], what: str) -> None:
+        if not all(kept):
+            rows = np.flatnonzero(kept).tolist()
+            self.cells = {column: [cells[row] for row in rows] for column, cells in self.cells.items()}
+            self.lines = [self.lines[row] for row in rows]
+            if what:
+                self.notes.append(f"Rows left out as {what}: {len(kept) - len(rows):,}")
+
+    def _select(self, selection: Selection) -> bool:
+        """Drop the rows that a study's results page would drop. Says whether the rest is simulated."""
+        if selection.raters:
+            known = set(self._role("rater"))
+            if unknown := [rater for rater in selection.raters if rater not in known]:
+                cause = f"there is no rater {quote(unknown[0])}; the raters are {list_names(sorted(known))}"
+                raise IntakeError(cause, file=self.table.name)
+            self._keep([rater in selection.raters for rater in self._role("rater")], "")
+        self._keep([kind in ("", "regular") for kind in self._role("item_kind")], "checks or practice")
+        if not selection.with_excluded:
+            excluded = [cell.casefold() in ("yes", "true", "1") for cell in self._role("excluded")]
+            self._keep([not each for each in excluded], "excluded (--with-excluded keeps them)")
+        marked = [origin == "simulated" for origin in self._role("origin")]
+        simulated = any(marked) and (selection.simulated or all(marked))
+        what = "real" if simulated else "simulated (--simulated analyses those instead)"
+        self._keep([each == simulated for each in marked], what)
+        return simulated
+
+    def _answers(self, question: Question) -> tuple[Question, Floats]:
+        column = self.table.require(question.key)
+        cells = self._labels(column)
+        given = sorted(
+            {cell for cell in cells if cell and (question.level == "nominal" or not values.is_missing(cell))}
+        )
+        if any(self._role("system_b")):
+            question = replace(question, level="nominal", pairwise=True)
+        elif question.level == "nominal":
+            if len(given) > MOST_CATEGORIES:
+                cause = f"{quote(column)} has {len(given):,} different answers, and a nominal question may have {MOST_CATEGORIES}"
+                raise IntakeError(cause, file=self.table.name)
+            question = replace(question, answers=tuple((float(i), label) for i, label in enumerate(given)))
+        elif question.level == "binary" or _reads_as_yes_no(given):
+            question = replace(question, level="binary", answers=YES_NO)
+        numbers: dict[str, float] = {}
+        usable = set(given)
+        for cell in dict.fromkeys(cells):
+            try:
+                numbers[cell] = self._parse(cell, question) if cell in usable else np.nan
+            except IntakeError as error:
+                raise self._error(f"in {quote(column)}, {error.cause}", cells.index(cell)) from None
+        return question, np.array([numbers[cell] for cell in cells], dtype=np.float64)
+
+    def _parse(self, cell: str, question: Question) -> float:
+        if question.pairwise:
+            if cell.casefold() not in CHOICES:
+                raise IntakeError(f"{quote(cell)} is not a, b or tie")
+            return CHOICES[cell.casefold()]
+        if question.level == "nominal":
+            return next(value for value, label in question.answers if label == cell)
+        if question.level == "binary":
+            return float(values.parse_yes_no(cell))
+        try:
+            number = values.parse_number(cell, decimal_comma=self.table.decimal_comma)
+        except IntakeError as error:
+            hint = f"; for categories use --question {question.key}:nominal" if cell[0].isalpha() else ""
+            raise IntakeError(error.cause + hint) from None
+        if abs(number) > LARGEST_ANSWER:
+            raise IntakeError(f"{quote(cell)} is too large to be a rating")
+        return number
+
+    def _design(self) -> Ratings:
+        source, system = self._role("source", required=True), self._role("system", required=True)
+        condition, opponent = self._role("condition"), self._role("system_b")
+        if any(opponent):
+            opponent = list(map(cell_name, self._role("system_b", required=True), self._role("condition_b")))
+            system, condition = list(map(cell_name, system, condition)), [""] * len(system)
+        implied = [
+            " / ".join(filter(None, parts)) for parts in zip(source, system, condition, opponent, strict=True)
+        ]
+        ids = self._role("item_id")
+        if not any(opponent):
+            ids = [item or output for item, output in zip(ids, self._role("output"), strict=True)]
+        if len({(i, s) for i, s in zip(ids, source, strict=True) if i}) > len(set(ids) - {""}):
+            self.notes.append(
+                "The same id names outputs of different sources, so it is read within each source and system."
+            )
+            ids = [f"{rest} / {each}" for each, rest in zip(ids, implied, strict=True)]
+        ratings = Ratings.of(
+            np.zeros(len(source)),
+            rater=self._role("rater", required=True),
+            source=source,
+            system=system,
+            condition=condition,
+            opponent=opponent,
+            unit=[given or rest for given, rest in zip(ids, implied, strict=True)],
+            group=map(group_name, self._role("group"), source),
+        )
+        return self._checked(ratings)
+
+    def _checked(self, ratings: Ratings) -> Ratings:
+        if (systems := count_distinct(ratings.system.codes)) > MOST_SYSTEMS:
+            cause = f"{quote(self.roles['system'])} names {systems:,} systems, and at most {MOST_SYSTEMS} can be compared"
+            raise IntakeError(cause, file=self.table.name)
+        if count_distinct(cross(ratings.source.codes, ratings.group.codes)) > count_distinct(
+            ratings.source.codes
+        ):
+            cause = f"{quote(self.roles['group'])} must be the same on all rows of a source"
+            raise IntakeError(cause, file=self.table.name)
+        ids = self._role("rating_id")
+        if any(ids):
+            named = Factor.of(each or f"line {line}" for each, line in zip(ids, self.lines, strict=True))
+            ratings = replace(ratings, rating=cross(named.codes, ratings.rater.codes, ratings.unit.codes))
+        if repeats := ratings.n_ratings - len(ratings.once_per_rater()):
+            self.notes.append(
+                f"Ratings of a unit that the same rater had already rated: {repeats:,}. They count in the "
+                "means but not in agreement. If they are of different outputs, name their column with --output."
+            )
+        return ratings
+
+
+def group_name(group: str, source: str) -> str:
+    """A source without a group stands alone, even if some group has its name."""
+    return f"group {group}" if group else f"source {source}"
+
+
+def _find_roles(table: Table, columns: Columns) -> dict[str, str]:
+    roles = {role: table.require(getattr(columns, role)) for role in ("rater", "source", "system")}
+    for role, default in (("condition", "condition"), ("output", "output_id"), ("group", "source_group")):
+        named = getattr(columns, role)
+        if column := table.require(named) if named else table.find(default):
+            roles[role] = column
+    return roles | {name: column for name in OPTIONAL if (column := table.find(name))}
+
+
+def _reads_as_yes_no(cells: list[str]) -> bool:
+    """Whether these are words for yes and no. Bare zeros and ones may be points of a scale."""
+    try:
+        for cell in cells:
+            values.parse_yes_no(cell)
+    except IntakeError:
+        return False
+    return any(cell.isalpha() for cell in cells)

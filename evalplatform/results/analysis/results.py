@@ -1,0 +1,146 @@
+"""The statistics of one body of evidence, each worked out once and only when asked for."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from statistics import median
+
+from evalplatform.results.analysis.evidence import Evidence
+from evalplatform.stats import compare, describe, preferences
+from evalplatform.stats.agreement import Agreement, measure_agreement
+from evalplatform.stats.compare import Method
+from evalplatform.stats.contrasts import Comparison
+from evalplatform.stats.describe import Bin, Summary
+from evalplatform.stats.mixed.fit import MixedFit
+from evalplatform.stats.mixed.model import fit_mixed
+from evalplatform.stats.raters import RaterProfile, profile_raters
+from evalplatform.stats.ratings import Question, Ratings, by_cell, cross, rows_by_cell
+
+Fitter = Callable[[Ratings, Question], MixedFit]
+MOST_SYSTEMS = 60
+
+
+class QuestionResults:
+    def __init__(self, evidence: Evidence, question: Question, method: Method, fitter: Fitter) -> None:
+        self.evidence, self.question, self.fitter = evidence, question, fitter
+        self.ratings = evidence.ratings(question)
+        self.fallback = compare.why_not(method.test, self.ratings, question)
+        self.method = replace(method, test="paired") if self.fallback else method
+
+    @cached_property
+    def scored(self) -> Ratings:
+        """A row for each system's score, which a pairwise choice has two of."""
+        return preferences.both_sides(self.ratings) if self.question.pairwise else self.ratings
+
+    @cached_property
+    def systems(self) -> dict[str, Summary]:
+        return describe.summarise_systems(self.scored, self.question)
+
+    @cached_property
+    def conditions(self) -> list[str]:
+        present = self.scored.condition.present()
+        return present if len(present) > 1 else []
+
+    @cached_property
+    def cells(self) -> dict[tuple[str, str], Ratings]:
+        """The ratings of each system in each condition, where there are conditions."""
+        found = {}
+        for system in self.systems if self.conditions else ():
+            own = self.scored.of_system(system)
+            for condition in own.condition.present():
+                found[system, condition] = own.take(own.condition.among([condition]))
+        return found
+
+    @cached_property
+    def cell_summaries(self) -> dict[tuple[str, str], Summary]:
+        return {cell: describe.summarise(ratings, self.question) for cell, ratings in self.cells.items()}
+
+    @cached_property
+    def best(self) -> list[str]:
+        """The systems with the best mean: several, where they tie."""
+        means = {name: round(s.mean, 12) for name, s in self.systems.items() if s.mean is not None}
+        top = (min if self.question.lower_is_better else max)(means.values(), default=None)
+        return [name for name, mean in means.items() if mean == top]
+
+    @cached_property
+    def bins(self) -> list[Bin]:
+        question = self.question
+        if question.pairwise:
+            question = replace(question, answers=((0, "Lost"), (0.5, "Tied"), (1, "Won")))
+        return describe.answer_bins(self.scored.values, question)
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        return measure_agreement(self.ratings, self.question)
+
+    @cached_property
+    def raters(self) -> list[RaterProfile]:
+        return profile_raters(self.ratings, self.question)
+
+    @cached_property
+    def median_seconds(self) -> dict[str, float]:
+        """How long each rater took over an item."""
+        if self.evidence.seconds is None:
+            return {}
+        timed = self.evidence.rows.answering(self.evidence.seconds).once_per_rater()
+        raters = rows_by_cell(cross(timed.rater.codes))
+        return {timed.rater.label(rows[0]): median(timed.values[rows].tolist()) for rows in raters}
+
+    @cached_property
+    def fit(self) -> MixedFit | None:
+        return self._fit(self.ratings)
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        return compare.compare_systems(self.ratings, self.question, self.method, self.fit)
+
+    @cached_property
+    def within_systems(self) -> list[Comparison]:
+        if not compare.condition_pairs(self.ratings):
+            return []
+        fit = self._fit(by_cell(self.ratings))
+        return compare.compare_conditions(self.ratings, self.question, self.method, fit)
+
+    @cached_property
+    def declared(self) -> list[Comparison]:
+        pairs = [(h.higher, h.lower) for h in self.evidence.hypotheses if h.question == self.question.key]
+        return compare.compare_declared(self.ratings, self.question, pairs)
+
+    @cached_property
+    def strengths(self) -> preferences.Strengths:
+        return preferences.bradley_terry(self.ratings)
+
+    @property
+    def warnings(self) -> list[str]:
+        published = self.method.test in ("t", "z")
+        said = [
+            self.fallback,
+            compare.INDEPENDENCE_WARNING if published else "",
+            compare.ONE_SIDED_WARNING if self.method.one_sided else "",
+        ]
+        return [warning for warning in said if warning]
+
+    def between(self, a: str, b: str) -> Comparison | None:
+        return next((c for c in self.comparisons if {c.a, c.b} == {a, b}), None)
+
+    def _fit(self, ratings: Ratings) -> MixedFit | None:
+        return self.fitter(ratings, self.question) if self.method.test == "mixed" else None
+
+
+class Analysis:
+    """`fitter` gives a mixed model: fitted on the spot, or taken from a store."""
+
+    def __init__(self, evidence: Evidence, method: Method, fitter: Fitter = fit_mixed) -> None:
+        self.evidence, self.method = evidence, method
+        self.questions = {q.key: QuestionResults(evidence, q, method, fitter) for q in evidence.questions}
+        self._subgroups: dict[str, dict[str, Analysis]] = {}
+
+    def subgroups(self, split: str) -> dict[str, "Analysis"]:
+        """Each level of a split as an analysis of its own. Mixed models give way to the paired test."""
+        if split not in self._subgroups:
+            method = replace(self.method, test="paired") if self.method.test == "mixed" else self.method
+            levels = self.evidence.splits[split].levels()
+            self._subgroups[split] = {
+                each: Analysis(self.evidence.where(split, each), method) for each in levels
+            }
+        return self._subgroups[split]

@@ -1,0 +1,157 @@
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from evalplatform.intake.errors import IntakeError
+
+if TYPE_CHECKING:
+    from evalplatform.results.analysis.results import Analysis
+    from evalplatform.stats.ratings import Question
+
+
+class Command(BaseCommand):
+    help = "Means, agreement and tests for a file with one rating a row. Needs no server or account."
+    requires_system_checks: list[str] = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add = parser.add_argument
+        add("file", type=Path, help="CSV, TSV, xlsx, JSON or JSON Lines")
+        add(
+            "--question",
+            action="append",
+            required=True,
+            metavar="COLUMN[:LEVEL]",
+            help="a column of answers; LEVEL is binary, nominal, ordinal (the default) or interval",
+        )
+        add("--rater", default="rater", metavar="COL")
+        add("--source", default="source_id", metavar="COL")
+        add("--system", default="system", metavar="COL")
+        add("--condition", metavar="COL", help="default: condition, where present")
+        add("--output", metavar="COL", help="default: output_id, where present")
+        add("--group", metavar="COL", help="ties sources together; default: source_group, where present")
+        add("--test", choices=["paired", "t", "z", "mixed"], default="paired")
+        add("--one-sided", action="store_true", help="take the side that the data favour, as some papers do")
+        add("--correction", choices=["holm", "none"], default="holm")
+        add(
+            "--only-rater", action="append", default=[], metavar="ID", help="keep this rater; may be repeated"
+        )
+        add(
+            "--split",
+            action="append",
+            default=[],
+            metavar="COL",
+            help="also give results for each value of COL",
+        )
+        add(
+            "--lower-is-better",
+            action="append",
+            default=[],
+            metavar="COLUMN",
+            help="for a question about faults",
+        )
+        add("--z-scores", action="store_true", help="standardise interval questions for each rater")
+        add("--with-excluded", action="store_true", help="keep rows that an export marks as excluded")
+        add("--simulated", action="store_true", help="take an export's simulated ratings, not its real ones")
+        add("--report", type=Path, metavar="FILE.html", help="also write a self-contained report")
+        add("--json", action="store_true", help="print unrounded figures as JSON")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        from evalplatform.results.analysis.as_json import analysis_as_json
+
+        try:
+            analysis, notes = self.analyse(options)
+        except IntakeError as error:
+            raise CommandError(str(error)) from None
+        said = [warning for results in analysis.questions.values() for warning in results.warnings]
+        said += [
+            f"{key}: {r.fit.problem}" for key, r in analysis.questions.items() if r.fit and r.fit.problem
+        ]
+        said += ["These ratings are simulated."] * analysis.evidence.simulated
+        for warning in dict.fromkeys(notes + said):
+            self.stderr.write(f"Warning: {warning}", self.style.WARNING)
+        if options["report"]:
+            self.write_report(analysis, notes, options["report"], options["file"])
+        if options["json"]:
+            self.stdout.write(json.dumps(analysis_as_json(analysis), indent=2, allow_nan=False))
+        else:
+            self.print_tables(analysis)
+
+    def analyse(self, options: dict[str, Any]) -> "tuple[Analysis, list[str]]":
+        from evalplatform.results.analysis.ratings_file import Columns, RatingsFile, Selection
+        from evalplatform.results.analysis.results import Analysis
+        from evalplatform.stats.compare import Method
+
+        questions = parse_questions(options["question"], options["lower_is_better"])
+        columns = Columns(
+            *(options[role] for role in ("rater", "source", "system", "condition", "output", "group"))
+        )
+        file = RatingsFile(options["file"], columns, questions, options["split"])
+        evidence = file.evidence(
+            Selection(options["only_rater"], options["with_excluded"], options["simulated"])
+        )
+        if options["z_scores"]:
+            if all(question.level != "interval" for question in evidence.questions):
+                raise CommandError("--z-scores needs an interval question, as in --question score:interval")
+            evidence = evidence.standardised()
+        analysis = Analysis(evidence, Method(options["test"], options["one_sided"], options["correction"]))
+        for key, results in analysis.questions.items():
+            if results.fallback:
+                raise CommandError(f"--test {options['test']} does not apply to {key}. {results.fallback}")
+        empty = [
+            f"{key} has no answers." for key, results in analysis.questions.items() if not results.systems
+        ]
+        return analysis, file.notes + empty
+
+    def print_tables(self, analysis: "Analysis") -> None:
+        from evalplatform.results.paper import catalogue, study_tables
+        from evalplatform.results.paper.formats import as_text
+        from evalplatform.results.paper.table import Table
+
+        tables = [
+            exhibit.content
+            for results in analysis.questions.values()
+            for exhibit in catalogue.question_exhibits(
+                results, ["counts"] * (not results.question.has_mean) + [*catalogue.IN_BRIEF]
+            )
+        ]
+        subgroups = [study_tables.summary(analysis, split) for split in analysis.evidence.splits]
+        simulated = analysis.evidence.simulated
+        self.stdout.write(
+            "\n".join(
+                as_text(catalogue.marked(t, simulated)) for t in [*tables, *subgroups] if isinstance(t, Table)
+            )
+        )
+
+    def write_report(self, analysis: "Analysis", notes: list[str], path: Path, ratings: Path) -> None:
+        from evalplatform.results.paper.html_report import render_report
+        from evalplatform.results.paper.methods_text import methods_paragraph
+
+        if path.exists() and path.samefile(ratings):
+            raise CommandError("--report names the ratings file itself; choose another name")
+        try:
+            path.write_text(render_report(analysis, methods_paragraph(analysis), notes), encoding="utf-8")
+        except OSError as error:
+            raise CommandError(f"{path} could not be written: {error.strerror}") from None
+
+
+def parse_questions(arguments: list[str], lower_is_better: list[str]) -> "list[Question]":
+    from evalplatform.stats.ratings import LEVELS, Question
+
+    questions: dict[str, Question] = {}
+    for argument in arguments:
+        column, colon, written = argument.rpartition(":")
+        level = next((level for level in LEVELS if colon and level == written.lower()), None)
+        if colon and level is None:
+            raise CommandError(
+                f'"{written}" is not a level; use {", ".join(LEVELS)}. '
+                f'If the column is named "{argument}", write "{argument}:ordinal".'
+            )
+        column = column if colon else argument
+        if column in questions:
+            raise CommandError(f'--question names "{column}" twice')
+        questions[column] = Question(column, level or "ordinal", lower_is_better=column in lower_is_better)
+    if unknown := set(lower_is_better) - set(questions):
+        raise CommandError(f'--lower-is-better names "{min(unknown)}", which is not a --question')
+    return list(questions.values())

@@ -1,0 +1,64 @@
+"""Every table and figure by name, so that pages, downloads and reports offer the same ones."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from evalplatform.results.analysis.results import Analysis, QuestionResults
+from evalplatform.results.paper import agreement_tables, charts, study_tables, system_tables
+from evalplatform.results.paper.figures import Figure
+from evalplatform.results.paper.table import Table
+
+OF_A_QUESTION: dict[str, Callable[[QuestionResults], Table | Figure | None]] = {
+    "hypotheses": system_tables.declared,
+    "scores": system_tables.means,
+    "scores-chart": charts.means,
+    "answers-chart": charts.distribution,
+    "flagged": system_tables.flagged,
+    "strengths": system_tables.strengths,
+    "comparisons": system_tables.comparisons,
+    "differences-chart": charts.differences,
+    "conditions": system_tables.within_systems,
+    "model": system_tables.model,
+    "counts": system_tables.counts,
+    "counts-chart": charts.counts,
+    "alpha": agreement_tables.alpha,
+    "coefficients": agreement_tables.coefficients,
+    "rater-pairs": agreement_tables.rater_pairs,
+    "disputed": agreement_tables.disputed,
+    "raters": agreement_tables.raters,
+}
+IN_BRIEF = ("hypotheses", "scores", "flagged", "strengths", "comparisons", "conditions", "model", "alpha")
+SIMULATED_NOTE = "These ratings are simulated: no person gave them."
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A table or a figure, with what is needed to ask for it again."""
+
+    name: str
+    content: Table | Figure
+    question: str = ""
+    split: str = ""
+
+    @property
+    def is_table(self) -> bool:
+        return isinstance(self.content, Table)
+
+
+def question_exhibits(results: QuestionResults, names: Iterable[str] = OF_A_QUESTION) -> list[Exhibit]:
+    built = ((name, OF_A_QUESTION[name](results)) for name in names)
+    return [Exhibit(name, content, results.question.key) for name, content in built if content]
+
+
+def study_exhibits(analysis: Analysis) -> Iterator[Exhibit]:
+    for split in ["", *analysis.evidence.splits]:
+        varied = not split or len(analysis.evidence.splits[split].levels()) > 1
+        if varied and (table := study_tables.summary(analysis, split)):
+            yield Exhibit("summary", table, split=split)
+    if table := study_tables.demographics(analysis):
+        yield Exhibit("demographics", table)
+
+
+def marked(table: Table, simulated: bool) -> Table:
+    """A table that leaves the page must carry the page's warning with it."""
+    return replace(table, notes=[SIMULATED_NOTE, *table.notes]) if simulated else table

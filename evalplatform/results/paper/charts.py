@@ -1,0 +1,168 @@
+"""One question's figures."""
+
+from typing import Any
+
+import numpy as np
+
+from evalplatform.results.analysis.results import QuestionResults
+from evalplatform.results.paper.figures import COLOURS, MARKERS, Figure, add_legend, shorten
+from evalplatform.results.paper.system_tables import distributions
+from evalplatform.results.paper.table import mean_format, mean_title
+from evalplatform.stats.findings import difference_scale
+from evalplatform.stats.inference import Interval
+
+MOST_PANELS = 12
+
+
+def _label_rows(axes: Any, labels: list[str], most: int = 24) -> None:
+    axes.set_yticks(range(len(labels)), [shorten(label, most) for label in labels])
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+
+
+def _point(
+    axes: Any, row: float, value: float, ci: Interval | None, style: int, *, filled: bool = True
+) -> Any:
+    colour = COLOURS[style % len(COLOURS)]
+    if ci:
+        axes.plot(ci, [row, row], color=colour, linewidth=1.6)
+    face = colour if filled else "white"
+    return axes.plot(
+        value, row, MARKERS[style % len(MARKERS)], color=colour, markerfacecolor=face, clip_on=False
+    )[0]
+
+
+def means(results: QuestionResults) -> Figure | None:
+    question, systems = results.question, list(results.systems)
+    if not question.has_mean or not systems:
+        return None
+    series = results.conditions or [""]
+    summaries = results.cell_summaries or {(system, ""): each for system, each in results.systems.items()}
+    factor = mean_format(question)[1]
+
+    def draw(canvas: Any) -> None:
+        axes, handles = canvas.subplots(), {}
+        for (system, condition), summary in summaries.items():
+            style = series.index(condition) if results.conditions else 0
+            row = systems.index(system) + (style - (len(series) - 1) / 2) * 0.6 / len(series)
+            ci = (summary.ci[0] * factor, summary.ci[1] * factor) if summary.ci else None
+            handles[condition or "no condition"] = _point(axes, row, (summary.mean or 0) * factor, ci, style)
+        _label_rows(axes, systems)
+        if limits := (0, 100) if question.is_share else question.bounds:
+            axes.set_xlim(limits)
+        if question.answers and not question.is_share:
+            axes.set_xticks([value for value, _ in question.answers])
+        axes.set_xlabel(f"{shorten(question.name, 28)}: {mean_title(question).lower()}, 95% interval")
+        axes.grid(axis="x")
+        if results.conditions:
+            add_legend(canvas, list(handles.values()), list(handles))
+
+    height = 1.0 + len(systems) * (0.2 + 0.17 * len(series)) + 0.3 * bool(results.conditions)
+    description = "Each system's score as a point, with its 95% interval as a line."
+    return Figure(f"{question.name}: scores", description, draw, min(height, 30))
+
+
+def distribution(results: QuestionResults) -> Figure | None:
+    if not results.systems:
+        return None
+    groups, bins = distributions(results), results.bins
+
+    def draw(canvas: Any) -> None:
+        from matplotlib import colormaps
+
+        axes, left, handles = canvas.subplots(), np.zeros(len(groups)), []
+        ordered = colormaps["Blues"](np.linspace(0.15, 0.95, len(bins)))
+        for index, each in enumerate(bins):
+            shares = np.array([100 * each.count(own.values) / len(own) for own in groups.values()])
+            colour = (
+                ordered[index]
+                if results.question.has_mean
+                else colormaps["tab20"]((2 * index + 1 + index // 10) % 20)
+            )
+            bars = axes.barh(range(len(groups)), shares, 0.72, left, color=colour, edgecolor="white")
+            ink = "white" if np.dot(colour[:3], (0.3, 0.59, 0.11)) < 0.5 else "black"
+            labels = [f"{share:.0f}" if share >= 7 else "" for share in shares]
+            axes.bar_label(bars, labels, label_type="center", color=ink, fontsize=9)
+            handles.append(bars)
+            left = left + shares
+        _label_rows(axes, list(groups))
+        axes.set_xlim(0, 100)
+        axes.set_xlabel(f"{shorten(results.question.name, 28)}: share of ratings (%)")
+        add_legend(canvas, handles, [each.label for each in bins])
+
+    description = "For each system, a bar divided into the share of each answer."
+    height = 1.1 + 0.3 * len(groups) + 0.2 * (len(bins) // 4 + 1)
+    return Figure(f"{results.question.name}: answers", description, draw, min(height, 30))
+
+
+def counts(results: QuestionResults) -> Figure | None:
+    systems, bins = list(results.systems)[:MOST_PANELS], results.bins
+    if not systems:
+        return None
+    across = min(len(systems), 3 if len(bins) <= 5 else 1)
+    down, series = -(-len(systems) // across), results.conditions or [""]
+
+    def draw(canvas: Any) -> None:
+        panels = canvas.subplots(down, across, sharey=True, squeeze=False).ravel()
+        width, handles = 0.8 / len(series), {}
+        for axes, system in zip(panels, systems, strict=False):
+            for style, condition in enumerate(series):
+                own = (
+                    results.cells.get((system, condition))
+                    if results.conditions
+                    else results.scored.of_system(system)
+                )
+                if own:
+                    places = np.arange(len(bins)) + (style - (len(series) - 1) / 2) * width
+                    heights = [each.count(own.values) for each in bins]
+                    handles[condition or "no condition"] = axes.bar(
+                        places, heights, width, color=COLOURS[style % len(COLOURS)]
+                    )
+            ordinal = results.question.level == "ordinal"
+            labels = [
+                f"{each.low:g}" if ordinal and each.low == each.high else shorten(each.label, 14)
+                for each in bins
+            ]
+            axes.set_xticks(
+                range(len(bins)), labels, rotation=30 if sum(map(len, labels)) * across > 45 else 0
+            )
+            axes.set_title(shorten(system, 54 // across))
+            axes.yaxis.get_major_locator().set_params(integer=True)
+            axes.grid(axis="y")
+        for axes in panels[len(systems) :]:
+            axes.set_visible(False)
+        canvas.supylabel("Ratings", fontsize=10)
+        if results.conditions:
+            add_legend(canvas, list(handles.values()), list(handles))
+
+    description = "A panel for each system, with a bar for the count of each answer."
+    first = f", first {MOST_PANELS} systems" * (len(results.systems) > MOST_PANELS)
+    return Figure(f"{results.question.name}: counts{first}", description, draw, 0.7 + 1.7 * down)
+
+
+def differences(results: QuestionResults) -> Figure | None:
+    found = [comparison for comparison in results.comparisons if comparison.ci]
+    if not found:
+        return None
+    factor, _, unit = difference_scale(found[0], results.question)
+
+    def draw(canvas: Any) -> None:
+        axes = canvas.subplots()
+        axes.axvline(0, color="#767676", linewidth=1)
+        for row, each in enumerate(found):
+            low, high = each.ci or (0, 0)
+            _point(
+                axes,
+                row,
+                (each.estimate or 0) * factor,
+                (low * factor, high * factor),
+                0,
+                filled=each.significant,
+            )
+        _label_rows(axes, [f"{shorten(each.a, 16)} − {shorten(each.b, 16)}" for each in found], 40)
+        axes.set_xlabel(f"Difference in {unit}, 95% interval\n(filled: significant)")
+        axes.grid(axis="x")
+
+    description = "The difference between each pair of systems as a point, with its 95% interval as a line."
+    return Figure(f"{results.question.name}: differences", description, draw, min(1.1 + 0.3 * len(found), 30))

@@ -1,0 +1,97 @@
+"""The methods paragraph: only facts that the ratings or the study's records hold."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evalplatform.results.analysis.results import Analysis, QuestionResults
+from evalplatform.results.paper.system_tables import describe_method
+from evalplatform.stats.findings import format_number
+from evalplatform.stats.inference import RESAMPLES
+from evalplatform.stats.ratings import count_distinct, cross
+
+
+def plural(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def listing(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def system_names(analysis: Analysis) -> list[str]:
+    return list(dict.fromkeys(name for results in analysis.questions.values() for name in results.systems))
+
+
+def describe_ratings(analysis: Analysis) -> str:
+    rows = analysis.evidence.rows
+    if len(rows) == 0:
+        return "There are no ratings yet."
+    systems, conditions = system_names(analysis), [name for name in rows.condition.present() if name]
+    per_item = np.bincount(cross(rows.once_per_rater().unit.codes))
+    fewest, most = int(per_item.min()), int(per_item.max())
+    each = (
+        plural(most, "rater") if fewest == most else f"{fewest} to {most} raters (mean {per_item.mean():.1f})"
+    )
+    return (
+        f"{'The ratings were simulated, not given by people. ' * analysis.evidence.simulated}"
+        f"We analysed {plural(rows.n_ratings, 'rating')} by {plural(count_distinct(rows.rater.codes), 'rater')} "
+        f"of {plural(len(per_item), 'item')}, from {plural(count_distinct(rows.source.codes), 'source')} "
+        f"and {plural(len(systems), 'system')} ({listing(systems)})"
+        f"{f', in the conditions {listing(conditions)}' if len(conditions) > 1 else ''}. Each item had {each}."
+    )
+
+
+def describe_agreement(results: QuestionResults) -> str:
+    found, name = results.agreement, results.question.name
+    if found.alpha.value is None:
+        return f"{name}: {found.explanation.split('. ')[0].removesuffix('.')}."
+    bounds = " to ".join(format_number(bound) for bound in found.alpha.ci or ())
+    return (
+        f"Agreement on {name} was α = {format_number(found.alpha.value)} (Krippendorff's, {found.level}"
+        f"{f'; 95% interval {bounds}, from {RESAMPLES:,} resamples of the sources' if bounds else ''}), "
+        f"with raw agreement of {found.raw:.0%}."
+    )
+
+
+def describe_tests(results: QuestionResults) -> list[str]:
+    tests = {comparison.test for comparison in results.comparisons + results.within_systems}
+    if not tests:
+        return []
+    sentences = [f"Differences were tested with the {describe_method(results.method)}."]
+    if "hotelling" in tests:
+        sentences = ["Shares of unordered answers were compared with Hotelling's test, paired by source."]
+    if results.method.correction == "holm":
+        families = "pairs of systems" + ", and separately over its pairs of conditions" * bool(
+            results.within_systems
+        )
+        sentences.append(f"The correction was made over each question's {families}.")
+    if "paired" in tests:
+        rows = results.ratings
+        grouped = count_distinct(rows.group.codes) < count_distinct(rows.source.codes)
+        sentences.append(
+            f"Ratings were averaged by item, then condition, then source{', then group of sources' * grouped}."
+        )
+    if "welch" in tests:
+        sentences.append(
+            "Systems that shared fewer than two sources were compared by Welch's t-test on source means."
+        )
+    if "sign" in tests:
+        sentences.append("Where a difference was the same on every source, the exact sign test was used.")
+    if fit := results.fit:
+        terms = listing([name for name in fit.sds if name != "residual"])
+        fitted = f"The model of {results.question.name} was {fit.family}, with random intercepts for {terms}."
+        sentences.append(fit.problem or fitted)
+    if results.declared:
+        sentences.append(
+            "Hypotheses declared before launch were tested one-sided, as a family for each question."
+        )
+    return sentences
+
+
+def methods_paragraph(analysis: Analysis, study_facts: Sequence[str] = ()) -> str:
+    sentences = [*study_facts, describe_ratings(analysis)]
+    if len(analysis.evidence.rows):
+        sentences += [describe_agreement(results) for results in analysis.questions.values()]
+        sentences += [line for r in analysis.questions.values() for line in describe_tests(r)]
+    return " ".join(dict.fromkeys(sentences))

@@ -1,0 +1,98 @@
+"""Tables across a study's questions: the summary for a paper, subgroups, and who the raters were."""
+
+from collections import Counter
+from statistics import fmean
+
+from evalplatform.results.analysis.results import Analysis, QuestionResults
+from evalplatform.results.paper import table as t
+from evalplatform.results.paper.system_tables import describe_method
+from evalplatform.results.paper.table import Cell, Column, Row, Table, Trace
+from evalplatform.stats.ratings import cross, first_rows
+
+MOST_SUBGROUPS = 12
+
+
+def summary(analysis: Analysis, split: str | None = None) -> Table | None:
+    """Systems by questions, starred against each column's best; with `split`, by subgroup too."""
+    scored = [results for results in analysis.questions.values() if results.question.has_mean]
+    systems = list(dict.fromkeys(system for results in scored for system in results.systems))
+    if not systems:
+        return None
+    subgroups = list(analysis.subgroups(split).items())[:MOST_SUBGROUPS] if split else []
+    columns = [t.text_column("System")]
+    sources: list[tuple[QuestionResults, Trace]] = []
+    for results in scored:
+        question = results.question
+        title = f"{question.name}{' (%)' * question.is_share}{' ↓' * question.lower_is_better}"
+        parts = ("mean", "sd", "p against best")
+        for level, subgroup in subgroups:
+            columns.append(Column(level, parts=parts, group=title))
+            sources.append(
+                (subgroup.questions[question.key], {"question": question.key, "where": f"{split}={level}"})
+            )
+        columns.append(Column("All", parts=parts, group=title) if split else Column(title, parts=parts))
+        sources.append((results, {"question": question.key}))
+    polarities = {results.question.lower_is_better for results in scored}
+    averaged = len(scored) > 1 and len(polarities) == 1 and all(r.question.level == "binary" for r in scored)
+    rows = []
+    for system in systems:
+        cells = [Cell(system), *(_starred(results, system, trace) for results, trace in sources)]
+        if averaged:
+            shares = [r.systems[system].mean or 0.0 for r in scored if system in r.systems]
+            cells.append(t.percent(fmean(shares) if len(shares) == len(scored) else None))
+        rows.append(Row(cells, {"system": system}))
+    title = f"Results by {analysis.evidence.splits[split].title}" if split else "Results"
+    return Table(title, columns + [Column("Mean")] * averaged, rows, _summary_notes(analysis, scored, split))
+
+
+def _starred(results: QuestionResults, system: str, trace: Trace) -> Cell:
+    found = results.systems.get(system)
+    if found is None:
+        return Cell(t.UNDEFINED, (None, None, None))
+    digits, factor = t.mean_format(results.question)
+    mean, sd = t.number(found.mean, digits, factor), t.number(found.sd, digits, factor)
+    against = None if system in results.best else results.between(results.best[0], system)
+    p = against.p_adjusted if against else None
+    stars = "" if p is None else "**" if p < 0.01 else "*" if p < 0.05 else ""
+    text = mean.text if results.question.is_share or found.sd is None else f"{mean.text} ({sd.text})"
+    is_best = system in results.best and len(results.systems) > 1
+    return Cell(text + stars, (*mean.exact, *sd.exact, p), is_best, trace)
+
+
+def _summary_notes(analysis: Analysis, scored: list[QuestionResults], split: str | None) -> list[str]:
+    notes = ["Means, with standard deviations in brackets."] * any(not r.question.is_share for r in scored)
+    if any(len(results.systems) > 1 for results in scored):
+        used = {
+            describe_method(r.method): [o.question.name for o in scored if o.method == r.method]
+            for r in scored
+        }
+        tests = [how if len(used) == 1 else f"{', '.join(names)}: {how}" for how, names in used.items()]
+        notes.append(
+            f"The best of each column is bold. Stars mark a difference from it (* p < 0.05, ** p < 0.01; {'; '.join(tests)})."
+        )
+        notes.append("No star does not mean equal.")
+    notes += ["↓ Lower is better."] * any(results.question.lower_is_better for results in scored)
+    if split:
+        notes.append(
+            "Each column is tested alone, and a star in one subgroup only does not show that subgroups differ."
+        )
+        notes += ["Subgroups use the paired test."] * (analysis.method.test == "mixed")
+        crowded = len(analysis.subgroups(split)) > MOST_SUBGROUPS
+        notes += [f"Only the first {MOST_SUBGROUPS} subgroups are shown."] * crowded
+    return notes
+
+
+def demographics(analysis: Analysis) -> Table | None:
+    evidence = analysis.evidence
+    one_each = first_rows(cross(evidence.rows.rater.codes))
+    rows = []
+    for key, split in evidence.splits.items():
+        if not split.of_raters or not len(one_each):
+            continue
+        given = Counter(split.factor.label(row) for row in one_each)
+        for level in dict.fromkeys([*split.order, *split.levels(), *[""] * bool(given[""])]):
+            cells = [Cell(split.title), Cell(level or "Not given"), t.count(given[level])]
+            rows.append(Row([*cells, t.percent(given[level] / len(one_each))], {"where": f"{key}={level}"}))
+    columns = [t.text_column("Question"), t.text_column("Answer"), Column("Participants"), Column("%")]
+    notes = [f"Participants whose ratings are analysed: {len(one_each):,}."]
+    return Table("Participant demographics", columns, rows, notes) if rows else None

@@ -1,0 +1,195 @@
+"""One question's tables about systems: means, counts, comparisons and models."""
+
+from evalplatform.results.analysis.results import QuestionResults
+from evalplatform.results.paper import table as t
+from evalplatform.results.paper.table import Cell, Column, Row, Table
+from evalplatform.stats.compare import Method
+from evalplatform.stats.contrasts import Comparison
+from evalplatform.stats.describe import Summary, share_flagged
+from evalplatform.stats.findings import TEST_NAMES, difference_scale, state_finding
+from evalplatform.stats.ratings import Ratings, cell_name, standardise_by_rater
+
+INTERVAL_NOTE = "Intervals count sources as independent, and hold for these raters."
+
+
+def describe_method(method: Method) -> str:
+    published = " (as published)" if method.test in ("t", "z") else ""
+    side = "one-sided, the side chosen after seeing the data" if method.one_sided else "two-sided"
+    correction = (
+        "with Holm's correction" if method.correction == "holm" else "not corrected for multiple tests"
+    )
+    return f"{TEST_NAMES[method.test]}{published}, {side}, {correction}"
+
+
+def means(results: QuestionResults) -> Table | None:
+    question = results.question
+    if not question.has_mean or not results.systems:
+        return None
+    shown = t.mean_format(question)
+    is_slider = question.level == "interval" and question.bounds is not None
+    standardised = standardise_by_rater(results.ratings) if is_slider else None
+    columns = [t.text_column("System"), *([t.text_column("Condition")] if results.conditions else [])]
+    columns += [Column(t.mean_title(question)), t.interval_column()]
+    columns += [Column("SD")] * (not question.is_share) + [Column("Mean z")] * is_slider
+    columns += [Column("Ratings"), Column("Sources")]
+
+    def row(system: str, condition: str | None, summary: Summary) -> Row:
+        cells = [Cell(system)]
+        cells += [Cell("all" if condition is None else condition or "none")] * bool(results.conditions)
+        cells += [t.number(summary.mean, *shown), t.interval(summary.ci, *shown)]
+        cells += [t.number(summary.sd)] * (not question.is_share)
+        if standardised:
+            own = standardised.of_system(system)
+            scores = own.values if condition is None else own.values[own.condition.among([condition])]
+            cells.append(t.number(float(scores.mean())))
+        cells += [t.count(summary.n), t.count(summary.n_sources)]
+        return Row(cells, {"system": cell_name(system, condition or "")})
+
+    rows = []
+    for system, summary in results.systems.items():
+        rows.append(row(system, None, summary))
+        own = {
+            condition: cell for (name, condition), cell in results.cell_summaries.items() if name == system
+        }
+        rows += [row(system, condition, cell) for condition, cell in own.items() if list(own) != [""]]
+    notes = [INTERVAL_NOTE] + ["Lower is better."] * question.lower_is_better
+    notes += ["Mean z standardises each rater's answers first."] * is_slider
+    notes += ["A tie counts as half a win."] * question.pairwise
+    return Table(f"{question.name}: {'win rates' if question.pairwise else 'scores'}", columns, rows, notes)
+
+
+def distributions(results: QuestionResults) -> dict[str, Ratings]:
+    """The ratings of each system, or of each system in each condition."""
+    cells = {cell_name(*cell): ratings for cell, ratings in results.cells.items()}
+    return cells or {system: results.scored.of_system(system) for system in results.systems}
+
+
+def counts(results: QuestionResults) -> Table | None:
+    rows = [
+        Row(
+            [Cell(name)]
+            + [
+                t.count(b.count(own.values), {"low": repr(b.low), "high": repr(b.high)}) for b in results.bins
+            ],
+            {"system": name},
+        )
+        for name, own in distributions(results).items()
+    ]
+    columns = [t.text_column("System"), *(Column(each.label) for each in results.bins)]
+    return Table(f"{results.question.name}: counts of each answer", columns, rows) if rows else None
+
+
+def flagged(results: QuestionResults) -> Table | None:
+    if results.question.level != "binary" or not results.agreement.n_units:
+        return None
+    groups = [(system, results.ratings.of_system(system)) for system in results.systems]
+    rows, rated_once = [], 0
+    for name, ratings in [*groups, ("All systems", results.ratings)]:
+        shares = share_flagged(ratings)
+        rated_once = shares.rated_once
+        cells = [Cell(name), t.count(shares.by_any.n)]
+        for share in (shares.by_any, shares.by_all):
+            cells += [t.percent(share.mean), t.interval(share.ci, 1, 100)]
+        rows.append(Row(cells, {} if ratings is results.ratings else {"system": name}))
+    columns = [t.text_column("System"), Column("Items")]
+    for group in ("Yes from at least one rater", "Yes from all raters"):
+        columns += [Column("%", group=group), t.interval_column(group=group)]
+    notes = ["Both shares depend on how many raters saw an item."]
+    notes += [f"Items with one rating so far count the same in both: {rated_once:,}."] * bool(rated_once)
+    return Table(f"{results.question.name}: items flagged", columns, rows, notes)
+
+
+def comparisons(results: QuestionResults) -> Table | None:
+    table = _comparisons(results, results.comparisons, "systems compared", results.method)
+    if table and results.method.test == "paired" and not results.question.pairwise:
+        mean = {
+            system: summary.mean for system, summary in results.systems.items() if summary.mean is not None
+        }
+        if mean and any(abs(mean[c.a] - mean[c.b] - (c.estimate or 0)) > 0.005 for c in results.comparisons):
+            table.notes.append(
+                "Each source counts once here, so a difference is not that of the means over all ratings."
+            )
+    return table
+
+
+def within_systems(results: QuestionResults) -> Table | None:
+    return _comparisons(results, results.within_systems, "conditions within each system", results.method)
+
+
+def declared(results: QuestionResults) -> Table | None:
+    return _comparisons(results, results.declared, "hypotheses declared before launch", None)
+
+
+def _comparisons(
+    results: QuestionResults, found: list[Comparison], subject: str, method: Method | None
+) -> Table | None:
+    if not found:
+        return None
+    question = results.question
+    typical = next((c for c in found if c.p is not None), found[0])
+    factor, digits, unit = difference_scale(typical, question)
+    corrected = method is None or method.correction == "holm"
+    statistic = (
+        "F"
+        if not question.has_mean
+        else "z"
+        if typical.p is not None and typical.df is None and typical.test != "sign"
+        else "t"
+    )
+    columns = [
+        t.text_column("A"),
+        t.text_column("B"),
+        Column("A − B" if question.has_mean else "Distance"),
+        t.interval_column(),
+    ]
+    columns += [Column(typical.effect_name)] * bool(typical.effect_name)
+    columns += [Column(statistic), Column("df"), Column("p"), *[Column("p (Holm)")] * corrected]
+    rows = []
+    for c in found:
+        cells = [Cell(c.a), Cell(c.b), t.number(c.estimate, digits, factor), t.interval(c.ci, digits, factor)]
+        cells += [t.number(c.effect_size)] * bool(typical.effect_name)
+        cells += [t.number(c.statistic), t.number(c.df, 0 if float(c.df or 0).is_integer() else 1)]
+        cells += [t.p_value(c.p)] * corrected + [t.p_value(c.p_adjusted, strong=c.significant)]
+        rows.append(Row(cells, {"system": [c.a, c.b]}))
+    how = (
+        describe_method(method)
+        if method
+        else "paired t-test by source, one-sided as declared, with Holm's correction"
+    )
+    if not question.has_mean:
+        how = how.replace(TEST_NAMES["paired"], TEST_NAMES["hotelling"])
+    notes = [f"Test: {how}. Differences are in {unit}; intervals are two-sided and not corrected."]
+    for note in dict.fromkeys(c.note for c in found if c.note):
+        pairs = [f"{c.a} and {c.b}" for c in found if c.note == note]
+        notes.append(note if len(pairs) == len(found) else f"{'; '.join(pairs)}: {note}")
+    findings = [state_finding(c, question) for c in found if c.p is not None]
+    return Table(f"{question.name}: {subject}", columns, rows, notes, findings)
+
+
+def model(results: QuestionResults) -> Table | None:
+    fit = results.fit
+    if fit is None or len(results.ratings) == 0:
+        return None
+    rows = [Row([Cell(f"SD of {name}"), t.number(sd, 3)], {}) for name, sd in fit.sds.items()]
+    rows += [Row([Cell(f"Threshold {i}"), t.number(cut, 3)], {}) for i, cut in enumerate(fit.thresholds, 1)]
+    notes = [fit.problem]
+    if fit.converged:
+        rows.append(Row([Cell("Log likelihood"), t.number(fit.log_likelihood)], {}))
+        terms = " + ".join(f"(1 | {name})" for name in fit.sds if name != "residual")
+        how = f"Laplace's approximation with Wald tests; thresholds are those of {fit.systems[0]}"
+        how = "REML with Satterthwaite's degrees of freedom" if fit.family == "linear" else how
+        notes = [f"answer ~ system + {terms}, fitted to {fit.n:,} ratings by {how}. The fit converged."]
+    title = f"{results.question.name}: {fit.family} mixed model"
+    return Table(title, [t.text_column("Parameter"), Column("Estimate")], rows, notes + fit.notes)
+
+
+def strengths(results: QuestionResults) -> Table | None:
+    if not results.question.pairwise or not results.systems:
+        return None
+    rows = [
+        Row([Cell(system), t.number(each.value), t.interval(each.ci)], {"system": system})
+        for system, each in results.strengths.systems.items()
+    ]
+    note = results.strengths.note or f"A gap in strength is the log odds of winning. {INTERVAL_NOTE}"
+    columns = [t.text_column("System"), Column("Strength"), t.interval_column()]
+    return Table(f"{results.question.name}: Bradley-Terry strengths", columns, rows, [note])
