@@ -4,6 +4,7 @@ from django.urls import include, path
 from evalplatform.web.views import health
 
 urlpatterns = [
+    path("", include("evalplatform.rating.urls")),
     path("healthz", health),
     path("admin/", admin.site.urls),
     path("api/v1/", include("evalplatform.api.urls")),
@@ -12,7 +13,6 @@ urlpatterns = [
     path("", include("evalplatform.jobs.urls")),
     path("", include("evalplatform.modelling.urls")),
     path("", include("evalplatform.studies.urls")),
-    path("", include("evalplatform.rating.urls")),
     path("", include("evalplatform.uploads.urls")),
     path("", include("evalplatform.exports.urls")),
     path("", include("evalplatform.crowd.urls")),

@@ -1,6 +1,7 @@
 """Items before they are stored, and storing them."""
 
 import hashlib
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -62,6 +63,7 @@ def store_items(study: Study, planned: list[PlannedItem], batch: Batch | None = 
         )
         for plan in planned
     ]
+    _alternate_sides(items, planned)
     # Ids follow the rank, and so tell nothing of the system.
     Item.objects.bulk_create(sorted(items, key=lambda item: item.rank), batch_size=1000)
     links = (
@@ -72,3 +74,13 @@ def store_items(study: Study, planned: list[PlannedItem], batch: Batch | None = 
     )
     ItemOutput.objects.bulk_create(links, batch_size=1000)
     return items
+
+
+def _alternate_sides(items: list[Item], planned: list[PlannedItem]) -> None:
+    """A rank's last bit says which text of a pair opens first. Each pair of systems gets both equally."""
+    turns: Counter[tuple[int, ...]] = Counter()
+    for item, plan in sorted(zip(items, planned, strict=True), key=lambda both: both[0].rank):
+        systems = tuple(outputs[0].system_id for outputs in plan.outputs)
+        if len(systems) == 2:
+            item.rank += turns[systems] % 2 - item.rank % 2
+            turns[systems] += 1

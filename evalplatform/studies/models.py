@@ -276,6 +276,7 @@ class Rating(models.Model):
         constraints = [models.UniqueConstraint(fields=["item", "enrolment"], name="one_rating_of_an_item")]
         indexes = [
             models.Index(fields=["enrolment", "number"], name="ratings_by_number"),
+            models.Index(fields=["enrolment", "state"], name="ratings_by_state"),
             models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="leases"),
         ]
 

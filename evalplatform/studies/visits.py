@@ -1,12 +1,14 @@
 """Letting a rater in. A visit's token is all that their pages need: no account, and no cookie."""
 
 from base64 import urlsafe_b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from evalplatform.accounts.models import Project, User
+from evalplatform.accounts.models import Membership, Project, User
 from evalplatform.accounts.tokens import hash_token, new_token
 from evalplatform.errors import Refusal
 from evalplatform.studies.models import Enrolment, Participant, Rating, Study, Visit
@@ -62,6 +64,15 @@ def find_visit(token: str) -> Visit | None:
         return None
 
 
+@contextmanager
+def locked_visit(visit: Visit) -> Iterator[Visit]:
+    """Take the study's lock, and give the visit, its enrolment and its study as they now are."""
+    with locked_study(visit.enrolment.study_id) as study:
+        current = Visit.objects.select_related("enrolment").get(pk=visit.pk)
+        current.enrolment.study = study
+        yield current
+
+
 def release_visit(visit: Visit) -> None:
     """Return what the visit holds to the pool. An answer that still comes is stored."""
     with locked_study(visit.enrolment.study_id):
@@ -73,6 +84,13 @@ def revoke_visit(visit: Visit) -> None:
     with locked_study(visit.enrolment.study_id):
         release_visit(visit)
         Visit.objects.filter(pk=visit.pk).update(revoked_at=timezone.now())
+
+
+def revoke_member_visits(instance: Membership, **signal: object) -> None:
+    """Someone who has left a project keeps no way into its studies."""
+    own = {"enrolment__participant__user": instance.user_id, "enrolment__study__project": instance.project_id}
+    for visit in Visit.objects.filter(**own).select_related("enrolment"):
+        revoke_visit(visit)
 
 
 def stages_of(protocol: Protocol) -> list[Enrolment.Stage]:

@@ -1,0 +1,97 @@
+"""Texts and questions, laid out for the templates."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from evalplatform.studies.protocols.questions import LONGEST_ANSWER, Question
+from evalplatform.studies.protocols.schema import Protocol
+
+LONGEST_INLINE_SOURCE = 80
+MOST_BUTTONS = 12
+
+
+class Passage(NamedTuple):
+    label: str
+    text: str
+    role: str
+
+
+class Button(NamedTuple):
+    value: str
+    caption: str
+    label: str
+    key: str
+    checked: bool
+
+
+@dataclass
+class Field:
+    question: Question
+    value: str
+    error: str
+    buttons: list[Button]
+    # For the script: the earlier answers that call for this question, as a JSON list.
+    shown_for: str
+    condition_hint: str
+    longest: int = LONGEST_ANSWER
+
+    @property
+    def is_menu(self) -> bool:
+        return len(self.buttons) > MOST_BUTTONS
+
+
+def passages(protocol: Protocol, source: str, outputs: list[str], swapped: bool = False) -> list[Passage]:
+    display = protocol.display
+    role = "term" if len(source) <= LONGEST_INLINE_SOURCE and display.layout == "stacked" else "source"
+    given = [Passage(display.source_label, source, role)] if display.show_source and source else []
+    if len(outputs) == 2:
+        ordered = reversed(outputs) if swapped else outputs
+        pair = zip("AB", ordered, strict=True)
+        return given + [Passage(f"{display.output_label} {side}", text, "output") for side, text in pair]
+    written = [Passage(display.output_label, outputs[0], "output")]
+    return written + given if display.layout == "side_by_side" else given + written
+
+
+def fields(
+    questions: list[Question], values: Mapping[str, Any], errors: Mapping[str, str] | None = None
+) -> list[Field]:
+    made = []
+    for question in questions:
+        value = str(values.get(question.key, ""))
+        shown_for, hint = _condition(question, questions)
+        error = (errors or {}).get(question.key, "")
+        made.append(Field(question, value, error, _buttons(question, value), shown_for, hint))
+    return made
+
+
+def describe_answers(question: Question, texts: list[str]) -> str:
+    """Expected or triggering answers in the words that the rater sees."""
+    if question.kind in {"yes_no", "pairwise"}:
+        labels = dict(question.choices)
+        texts = [labels[question.read(text)] for text in texts]
+    return " or ".join(texts)
+
+
+def _buttons(question: Question, value: str) -> list[Button]:
+    buttons = []
+    for place, (stored, label) in enumerate(question.choices, start=1):
+        key = str(place) if place < 10 else ""
+        if question.kind == "yes_no":
+            key = "y" if stored else "n"
+        caption, under = (str(stored), label) if question.kind == "likert" else (label, "")
+        buttons.append(Button(str(stored), caption, under, key, str(stored) == value))
+    return buttons
+
+
+def _condition(question: Question, questions: list[Question]) -> tuple[str, str]:
+    if question.show_if is None:
+        return "", ""
+    number, earlier = next((n, q) for n, q in enumerate(questions, 1) if q.key == question.show_if.question)
+    wanted = question.show_if.answers
+    possible = range(101) if earlier.kind == "slider" else [value for value, _ in earlier.choices] or wanted
+    values = [str(value) for value in possible if earlier.accepts(wanted, value)]
+    return json.dumps(
+        values
+    ), f"Only if you answered {describe_answers(earlier, wanted)} to question {number}."

@@ -1,0 +1,93 @@
+"""A form as its raters will see it. A preview reserves and stores nothing."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.clickjacking import xframe_options_sameorigin
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_POST
+
+from evalplatform.accounts.access import project_view
+from evalplatform.accounts.models import Project
+from evalplatform.rating.display import fields, passages
+from evalplatform.studies.access import study_view
+from evalplatform.studies.models import Item, Study
+from evalplatform.studies.protocols.answers import read_answers
+from evalplatform.studies.protocols.parsing import ProtocolError, parse_protocol
+from evalplatform.studies.protocols.schema import Protocol
+from evalplatform.studies.sampling import plan_items
+from evalplatform.studies.turns import Progress
+from evalplatform.studies.visits import stages_of
+
+PREVIEWED_ITEMS = 5
+
+
+def whole_form(request: HttpRequest, protocol: Protocol, notice: str = "") -> HttpResponse:
+    """Every step of a protocol on one page, with a made-up item and nothing to submit."""
+    content = _stand_in(protocol)
+    context = {
+        "protocol": protocol,
+        "notice": notice,
+        "demographics": fields(protocol.demographics, {}),
+        "passages": passages(protocol, content["source"], content["outputs"]),
+        "fields": fields(protocol.questions, {}),
+    }
+    return render(request, "rating/whole_form.html", context)
+
+
+@xframe_options_sameorigin
+@project_view()
+@require_POST
+def protocol_preview(request: HttpRequest, project: Project) -> HttpResponse:
+    text = request.POST.get("text", "")
+    try:
+        return whole_form(request, parse_protocol(text))
+    except ProtocolError as error:
+        lines = dict(enumerate(text.split("\n"), start=1))
+        problems = [(line, message, lines.get(line, "").strip()) for line, message in error.problems]
+        return render(request, "rating/protocol_problems.html", {"problems": problems})
+
+
+# It stores nothing, and shares its forms with the raters' pages, which have no CSRF token.
+@csrf_exempt
+@study_view()
+def study_preview(request: HttpRequest, study: Study, step: int = 0) -> HttpResponse:
+    protocol, contents = study.protocol, _first_items(study)
+    pages = [stage.value for stage in stages_of(protocol) if stage.value not in {"training", "rating"}]
+    if step >= len(pages) + len(contents):
+        return redirect(study)
+    page = pages[step] if step < len(pages) else "item"
+    questions = {"demographics": protocol.demographics, "item": protocol.questions}.get(page, [])
+    errors = read_answers(questions, request.POST)[1] if request.method == "POST" else {}
+    if request.method == "POST" and not errors:
+        return redirect("rating:preview", study.project.slug, study.pk, step + 1)
+    context = {
+        "protocol": protocol,
+        "leave_preview": study.get_absolute_url(),
+        "fields": fields(questions, request.POST, errors),
+        "has_errors": bool(errors),
+    }
+    if page == "item":
+        content = contents[step - len(pages)]
+        context["passages"] = passages(protocol, content["source"], content["outputs"])
+        context["progress"] = Progress(step - len(pages), len(contents))
+    return render(request, f"rating/{page}.html", context)
+
+
+def _first_items(study: Study) -> list[dict[str, Any]]:
+    holder = study.items_from if study.state == Study.State.DRAFT else study
+    if holder:
+        items = holder.items.filter(kind=Item.Kind.REGULAR).order_by("pk")
+        contents = [item.content for item in items[:PREVIEWED_ITEMS]]
+    else:
+        planned = sorted(plan_items(study, PREVIEWED_ITEMS).items, key=lambda item: item.rank(study.seed))
+        contents = [item.content for item in planned[:PREVIEWED_ITEMS]]
+    return contents or [_stand_in(study.protocol)]
+
+
+def _stand_in(protocol: Protocol) -> dict[str, Any]:
+    if protocol.examples and not protocol.is_pairwise:
+        return {"source": protocol.examples[0].source, "outputs": [protocol.examples[0].output]}
+    texts = ["A text to rate will stand here.", "The text to compare it with will stand here."]
+    return {"source": "Its source will stand here.", "outputs": texts[: 1 + protocol.is_pairwise]}

@@ -1,0 +1,70 @@
+"""Handing items to a rater. The caller holds the study's lock."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import Max
+from django.utils import timezone
+
+from evalplatform.studies.eligibility import TAKEN, open_items
+from evalplatform.studies.items import seeded_number
+from evalplatform.studies.models import Enrolment, Item, Rating, Study, Visit
+from evalplatform.studies.places import take_place
+
+CHECK_KINDS = (Item.Kind.ATTENTION, Item.Kind.GOLD)
+
+
+def lease_end(study: Study) -> datetime:
+    return timezone.now() + timedelta(minutes=study.lease_minutes)
+
+
+def claim_items(visit: Visit, wanted: int, released: list[Rating]) -> list[Rating]:
+    """Up to `wanted` items, with any checks among them. What the rater had before and lost comes first."""
+    enrolment, study = visit.enrolment, visit.enrolment.study
+    claimed: list[Rating] = []
+    for rating in released:
+        if len(claimed) < wanted and take_place(rating.item_id):
+            rating.state, rating.visit, rating.holds_place = Rating.State.HELD, visit, True
+            rating.expires_at = lease_end(study)
+            # The clock starts again, so that a night away does not count as time spent.
+            rating.shown_at = rating.shown_at and timezone.now()
+            rating.save()
+            claimed.append(rating)
+    for _ in range(wanted - len(claimed)):
+        item = open_items(enrolment).first()
+        if item is None or not take_place(item.pk):
+            break
+        if check := _check_due(enrolment):
+            claimed.append(hand_out(enrolment, check, visit, holds_place=False))
+        shown_at = None if claimed else timezone.now()
+        swapped = study.protocol.is_pairwise and _should_swap(item)
+        claimed.append(
+            hand_out(enrolment, item, visit, expires_at=lease_end(study), shown_at=shown_at, swapped=swapped)
+        )
+    return claimed
+
+
+def hand_out(enrolment: Enrolment, item: Item, visit: Visit | None, **fields: object) -> Rating:
+    last = enrolment.ratings.aggregate(last=Max("number"))["last"] or 0
+    return enrolment.ratings.create(
+        item=item, visit=visit, state=Rating.State.HELD, number=last + 1, **fields
+    )
+
+
+def _check_due(enrolment: Enrolment) -> Item | None:
+    """One check in each block of items, at a place that differs from rater to rater."""
+    study = enrolment.study
+    if not study.protocol.has_checks:
+        return None
+    every = study.protocol.quality.check_every
+    block, place = divmod(enrolment.ratings.filter(item__kind=Item.Kind.REGULAR).count(), every)
+    if place != seeded_number(study.seed, "check", enrolment.pk, block) % every:
+        return None
+    unseen = study.items.filter(kind__in=CHECK_KINDS).exclude(ratings__enrolment=enrolment)
+    return min(unseen, key=lambda item: seeded_number(enrolment.pk, item.kind, item.rank), default=None)
+
+
+def _should_swap(item: Item) -> bool:
+    """Show the order that this pair has had less often."""
+    orders = list(item.ratings.filter(state__in=TAKEN, holds_place=True).values_list("swapped", flat=True))
+    lead = orders.count(False) - orders.count(True)
+    return lead > 0 if lead else bool(item.rank % 2)

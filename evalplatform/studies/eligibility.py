@@ -1,0 +1,72 @@
+"""What a rater may still be given, and why not when there is nothing."""
+
+from enum import StrEnum
+
+from django.db.models import Exists, F, OuterRef, QuerySet
+from django.utils import timezone
+
+from evalplatform.studies.models import Enrolment, Item, Rating, Visit
+
+TAKEN = (Rating.State.HELD, Rating.State.SUBMITTED)
+
+
+class NoWork(StrEnum):
+    DONE = "done"  # this visit's work is complete
+    FINISHED = "finished"  # the study needs nothing that this rater could give
+    HELD_BY_OTHERS = "held_by_others"
+    AT_LIMIT = "at_limit"
+    PAUSED = "paused"
+    CLOSED = "closed"
+    DECLINED = "declined"
+    SCREENED_OUT = "screened_out"
+    WITHDRAWN = "withdrawn"
+
+
+def unseen_items(enrolment: Enrolment, items: QuerySet[Item]) -> QuerySet[Item]:
+    if enrolment.study.protocol.assignment.distinct_sources:
+        return items.filter(~Exists(enrolment.ratings.filter(item__source=OuterRef("source"))))
+    return items.filter(~Exists(enrolment.ratings.filter(item=OuterRef("pk"))))
+
+
+def open_items(enrolment: Enrolment) -> QuerySet[Item]:
+    """Least covered first, then by seeded rank. The `open_items` index holds exactly this order."""
+    with_room = Item.objects.filter(study=enrolment.study_id, held__lt=F("target"))
+    return unseen_items(enrolment, with_room).order_by("held", "rank")
+
+
+def items_allowed(visit: Visit) -> int | None:
+    """How many more items the rater may take over all their visits. None is no limit."""
+    enrolment, study = visit.enrolment, visit.enrolment.study
+    rules = study.protocol.assignment
+    if not rules.repeatable and enrolment.visits.exclude(pk=visit.pk).exclude(finished_at=None).exists():
+        return 0
+    limits = [limit for limit in (study.most_per_rater, not rules.repeatable and rules.task_size) if limit]
+    if not limits:
+        return None
+    return max(
+        0, min(limits) - enrolment.ratings.filter(state__in=TAKEN, item__kind=Item.Kind.REGULAR).count()
+    )
+
+
+def seat_obstacle(enrolment: Enrolment) -> NoWork | None:
+    """Where each rater rates every item, the study takes as many raters as it wants ratings of an item."""
+    study = enrolment.study
+    if (
+        not study.protocol.assignment.everyone_rates_all
+        or enrolment.ratings.filter(holds_place=True).exists()
+    ):
+        return None
+    holding = Rating.objects.filter(enrolment=OuterRef("pk"), holds_place=True)
+    if study.enrolments.filter(Exists(holding)).count() < study.ratings_per_item:
+        return None
+    settled = study.enrolments.filter(Exists(holding.filter(state=Rating.State.SUBMITTED))).count()
+    return NoWork.FINISHED if settled >= study.ratings_per_item else NoWork.HELD_BY_OTHERS
+
+
+def why_no_item(enrolment: Enrolment) -> NoWork:
+    """For a rater to whom no item is open: whether one would be if somebody else gave theirs up."""
+    leases = Rating.objects.filter(expires_at__gt=timezone.now(), enrolment__study=enrolment.study_id)
+    lent = Item.objects.filter(pk__in=leases.exclude(enrolment=enrolment).values("item"))
+    once_theirs = enrolment.ratings.filter(state=Rating.State.RELEASED, item__in=lent)
+    may_return = unseen_items(enrolment, lent).exists() or once_theirs.exists()
+    return NoWork.HELD_BY_OTHERS if may_return else NoWork.FINISHED

@@ -1,0 +1,114 @@
+"""Storing what a rater sends. Each action may arrive twice, and gives the next turn in its own transaction."""
+
+from django.utils import timezone
+
+from evalplatform.errors import Refusal
+from evalplatform.studies.claiming import CHECK_KINDS
+from evalplatform.studies.eligibility import items_allowed, seat_obstacle
+from evalplatform.studies.models import Enrolment, Item, Rating, Study, Visit
+from evalplatform.studies.places import give_up_places, release_expired, take_place
+from evalplatform.studies.protocols.answers import meets, mirror_answers
+from evalplatform.studies.protocols.questions import LONGEST_ANSWER, Answers
+from evalplatform.studies.quality import judge_checks
+from evalplatform.studies.training import TRAINING_KINDS
+from evalplatform.studies.turns import Turn, take_turn
+from evalplatform.studies.visits import locked_visit, stages_of
+
+Stage = Enrolment.Stage
+
+
+def find_rating(visit: Visit, number: int) -> Rating:
+    """The rater's item with this number. One that they have yet to be shown does not exist for them."""
+    return visit.enrolment.ratings.select_related("item").get(number=number, shown_at__isnull=False)
+
+
+def submit_rating(visit: Visit, number: int, answers: Answers) -> tuple[Rating, Turn]:
+    """Store valid answers, given as the item was shown. They are durable when this returns."""
+    with locked_visit(visit) as visit:
+        rating = find_rating(visit, number)
+        if visit.enrolment.stage == Stage.WITHDRAWN:
+            return rating, take_turn(visit)
+        questions = visit.enrolment.study.protocol.questions
+        answers = mirror_answers(questions, answers) if rating.swapped else answers
+        if rating.state != Rating.State.SUBMITTED:
+            _store(visit, rating, answers)
+        elif answers != rating.answers:
+            _change(visit, rating, answers)
+        return rating, take_turn(visit)
+
+
+def report_item(visit: Visit, number: int, text: str) -> Turn:
+    """Skip an item that cannot be rated, and tell the researchers why."""
+    with locked_visit(visit) as visit:
+        rating = visit.enrolment.ratings.filter(number=number).exclude(item__kind__in=TRAINING_KINDS)
+        unanswered = rating.exclude(state=Rating.State.SUBMITTED)
+        give_up_places(unanswered)
+        unanswered.update(state=Rating.State.REPORTED)
+        rating.update(report=text.replace("\0", "").strip()[:LONGEST_ANSWER] or "No reason given.")
+        return take_turn(visit)
+
+
+def give_consent(visit: Visit, agrees: bool) -> Turn:
+    with locked_visit(visit) as visit:
+        enrolment = visit.enrolment
+        if enrolment.stage in {Stage.CONSENT, Stage.DECLINED}:
+            enrolment.consented_at = timezone.now() if agrees else None
+            enrolment.stage = _after(enrolment, Stage.CONSENT) if agrees else Stage.DECLINED
+            enrolment.save()
+        return take_turn(visit)
+
+
+def give_demographics(visit: Visit, answers: Answers) -> Turn:
+    with locked_visit(visit) as visit:
+        enrolment = visit.enrolment
+        if enrolment.stage in {Stage.DEMOGRAPHICS, Stage.INSTRUCTIONS, Stage.TRAINING, Stage.RATING}:
+            enrolment.demographics = answers
+            if enrolment.stage == Stage.DEMOGRAPHICS:
+                enrolment.stage = _after(enrolment, Stage.DEMOGRAPHICS)
+            enrolment.save()
+        return take_turn(visit)
+
+
+def confirm_instructions(visit: Visit) -> Turn:
+    with locked_visit(visit) as visit:
+        if visit.enrolment.stage == Stage.INSTRUCTIONS:
+            visit.enrolment.stage = _after(visit.enrolment, Stage.INSTRUCTIONS)
+            visit.enrolment.save()
+        return take_turn(visit)
+
+
+def _after(enrolment: Enrolment, stage: Stage) -> Stage:
+    stages = stages_of(enrolment.study.protocol)
+    return stages[stages.index(stage) + 1]
+
+
+def _store(visit: Visit, rating: Rating, answers: Answers) -> None:
+    if rating.item.kind == Item.Kind.REGULAR and not rating.holds_place and not visit.enrolment.excluded_at:
+        rating.holds_place = _find_late_place(visit, rating)
+        rating.is_surplus = not rating.holds_place
+    rating.state, rating.submitted_at, rating.expires_at = Rating.State.SUBMITTED, timezone.now(), None
+    _save(visit, rating, answers, ["state", "submitted_at", "expires_at", "holds_place", "is_surplus"])
+
+
+def _find_late_place(visit: Visit, rating: Rating) -> bool:
+    release_expired(visit.enrolment.study)
+    return items_allowed(visit) != 0 and not seat_obstacle(visit.enrolment) and take_place(rating.item_id)
+
+
+def _change(visit: Visit, rating: Rating, answers: Answers) -> None:
+    if rating.item.kind in TRAINING_KINDS:
+        raise Refusal("Your first answers to this item are saved, and cannot be changed.")
+    if visit.enrolment.study.state == Study.State.CLOSED:
+        raise Refusal("The study is closed. Your earlier answers are saved, and can no longer be changed.")
+    rating.revisions.create(answers=rating.answers)
+    rating.changed_at = timezone.now()
+    _save(visit, rating, answers, ["changed_at"])
+
+
+def _save(visit: Visit, rating: Rating, answers: Answers, fields: list[str]) -> None:
+    rating.answers = answers
+    if expected := rating.item.content.get("expect"):
+        rating.passed = meets(visit.enrolment.study.protocol.questions, expected, answers)
+    rating.save(update_fields=["answers", "passed", *fields])
+    if rating.item.kind in CHECK_KINDS:
+        judge_checks(visit.enrolment)
