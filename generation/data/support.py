@@ -7,6 +7,7 @@ import bm25s
 import numpy as np
 
 from generation.data.terms import Term
+from generation.errors import GenerationError
 
 SEPARATOR = " <P> "
 # A term looks this many times deeper than it needs, since other splits take some of its matches.
@@ -24,7 +25,7 @@ class AbstractIndex:
         self.abstracts = list(distinct.values())
         words = _tokenise(self.abstracts)
         if not any(words):
-            raise ValueError("There are no abstracts with words to index.")
+            raise GenerationError("There are no abstracts with words to index.")
         self._bm25 = bm25s.BM25(method="lucene", k1=1.2, b=0.75)
         self._bm25.index(words, show_progress=False)
 

@@ -6,14 +6,14 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from generation.metrics.base import MetricOptions, Result, Texts, count_references, sign, with_parts
-from generation.metrics.scorers import Scorer, batches_by_length, load_scorer
+from generation.metrics.scorers import Scorer, load_scorer
 
 _IGNORED = -100
 
 
 def bartscore(texts: Texts, options: MetricOptions) -> Result:
     """With several references, the one with the best F1 counts. Faithfulness needs sources."""
-    scorer = load_scorer(options.bartscore_model, "seq2seq")
+    scorer = load_scorer(options.bartscore_model, "seq2seq", options)
     aligned = list(zip(texts.outputs, texts.references, strict=True))
     from_references = [(reference, output) for output, references in aligned for reference in references]
     from_sources = list(zip(texts.sources, texts.outputs, strict=False))
@@ -48,7 +48,7 @@ def log_likelihoods(scorer: Scorer, pairs: Sequence[tuple[str, str]]) -> dict[tu
     given, scored = (scorer.encode(side) for side in zip(*distinct, strict=True))
     lengths = {row: max(len(given[row]), len(scored[row])) for row in range(len(distinct))}
     values = {}
-    for rows in batches_by_length(lengths):
+    for rows in scorer.batches(lengths):
         ids, mask = scorer.pad([given[row] for row in rows])
         targets, target_mask = scorer.pad([scored[row] for row in rows])
         labels = targets.masked_fill(target_mask == 0, _IGNORED)

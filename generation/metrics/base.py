@@ -37,6 +37,8 @@ class MetricOptions:
     bertscore_layer: int = 5
     bartscore_model: str = "facebook/bart-large-cnn"
     length_tokenizer: str = "13a"
+    # Called as a model works through its batches. Raise from it to stop.
+    between_batches: Callable[[], object] | None = None
 
 
 PRESETS = {
@@ -60,10 +62,11 @@ class Result:
     parts: dict[str, "Result"] = field(default_factory=dict)
     note: str = ""
 
-    def as_json(self) -> dict[str, object]:
+    def as_json(self, per_output: bool = False) -> dict[str, object]:
         parts = {name: part.value for name, part in self.parts.items()}
         note = {"note": self.note} if self.note else {}
-        return {"value": self.value, "signature": self.signature, **parts, **note}
+        each = {"per_output": list(self.per_output)} if per_output else {}
+        return {"value": self.value, "signature": self.signature, **parts, **note, **each}
 
 
 def sign(metric: str, **settings: object) -> str:

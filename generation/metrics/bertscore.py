@@ -6,7 +6,7 @@ import torch
 
 from generation.errors import GenerationError
 from generation.metrics.base import MetricOptions, Result, Texts, count_references, f1, sign, with_parts
-from generation.metrics.scorers import Scorer, batches_by_length, load_scorer
+from generation.metrics.scorers import Scorer, load_scorer
 
 PARTS = ("precision", "recall", "f1")
 # Only this many outputs' vectors are held at once.
@@ -15,7 +15,7 @@ _CHUNK = 128
 
 @torch.inference_mode()
 def bertscore(texts: Texts, options: MetricOptions) -> Result:
-    scorer = load_scorer(options.bertscore_model, "encoder")
+    scorer = load_scorer(options.bertscore_model, "encoder", options)
     layers = scorer.model.config.num_hidden_layers
     if not 0 <= options.bertscore_layer <= layers:
         raise GenerationError(
@@ -49,7 +49,7 @@ def _embed(scorer: Scorer, texts: Sequence[str], layer: int) -> dict[str, torch.
     # Byte-level tokenisers spell a first word like any other only after a space; WordPiece ignores it.
     encoded = scorer.encode(texts, prefix=" ")
     vectors = {}
-    for rows in batches_by_length(dict(enumerate(map(len, encoded)))):
+    for rows in scorer.batches(dict(enumerate(map(len, encoded)))):
         ids, mask = scorer.pad([encoded[row] for row in rows])
         states = scorer.model(input_ids=ids, attention_mask=mask, output_hidden_states=True).hidden_states
         unit = torch.nn.functional.normalize(states[layer].float(), dim=-1)

@@ -4,17 +4,17 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from generation.metrics.base import MetricOptions, Result, Texts, mean_of, sign
-from generation.metrics.scorers import batches_by_length, load_scorer
+from generation.metrics.scorers import load_scorer
 
 
 @torch.inference_mode()
 def perplexity(texts: Texts, options: MetricOptions) -> Result:
-    scorer = load_scorer(options.perplexity_model, "causal")
+    scorer = load_scorer(options.perplexity_model, "causal", options)
     encoded = scorer.encode(texts.outputs, special_tokens=False)
     values: list[float | None] = [None] * len(encoded)
     # The first token is given, so a text needs two to have anything to predict.
     lengths = {row: len(ids) for row, ids in enumerate(encoded) if len(ids) > 1}
-    for rows in batches_by_length(lengths):
+    for rows in scorer.batches(lengths):
         ids, mask = scorer.pad([encoded[row] for row in rows])
         logits = scorer.model(input_ids=ids, attention_mask=mask).logits
         for place, row in enumerate(rows):

@@ -1,6 +1,6 @@
 """Models that score text, fed in batches of like length."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ from transformers import AutoTokenizer
 
 from generation.errors import ModelUnavailableError
 from generation.loading import load_model
+from generation.metrics.base import MetricOptions
 
 # A batch's logits hold a vocabulary's worth of floats for each token: about 200 MB at this size.
 _BATCH_TOKENS = 1024
@@ -20,6 +21,7 @@ class Scorer:
     tokenizer: Any
     max_tokens: int
     signature: str
+    between_batches: Callable[[], object] | None
 
     def encode(self, texts: Sequence[str], special_tokens: bool = True, prefix: str = "") -> list[list[int]]:
         if not texts:
@@ -41,11 +43,24 @@ class Scorer:
         mask = [[1] * len(row) + [0] * (width - len(row)) for row in rows]
         return torch.tensor(ids, device=self.model.device), torch.tensor(mask, device=self.model.device)
 
+    def batches(self, lengths: Mapping[int, int]) -> Iterator[list[int]]:
+        """Group the rows, given with their token counts, so that little of a batch is padding."""
+        batch: list[int] = []
+        for row in sorted(lengths, key=lengths.__getitem__):
+            if batch and (len(batch) + 1) * lengths[row] > _BATCH_TOKENS:
+                yield batch
+                batch = []
+                if self.between_batches:
+                    self.between_batches()
+            batch.append(row)
+        if batch:
+            yield batch
 
-def load_scorer(reference: str, kind: Any) -> Scorer:
+
+def load_scorer(reference: str, kind: Any, options: MetricOptions) -> Scorer:
     loaded = load_model(reference, kind)
     signature = f"{loaded.record['name']}@{loaded.record['revision'][:8]}"
-    return Scorer(loaded.model, loaded.tokenizer, loaded.max_length, signature)
+    return Scorer(loaded.model, loaded.tokenizer, loaded.max_length, signature, options.between_batches)
 
 
 def load_tokenizer(reference: str) -> Any:
@@ -55,15 +70,3 @@ def load_tokenizer(reference: str) -> Any:
         raise ModelUnavailableError(
             f"The tokeniser of {reference} could not be found or downloaded."
         ) from error
-
-
-def batches_by_length(lengths: Mapping[int, int]) -> Iterator[list[int]]:
-    """Group the rows, given with their token counts, so that little of a batch is padding."""
-    batch: list[int] = []
-    for row in sorted(lengths, key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[row] > _BATCH_TOKENS:
-            yield batch
-            batch = []
-        batch.append(row)
-    if batch:
-        yield batch

@@ -54,6 +54,12 @@ class Cell:
     def text(self) -> str:
         return "–" if self.value is None else f"{self.value:z.{self.metric.decimals}f}"
 
+    @property
+    def p_text(self) -> str:
+        if self.p_adjusted is None:
+            return ""
+        return "p < 0.001" if self.p_adjusted < 0.001 else f"p = {self.p_adjusted:.3f}"
+
 
 @dataclass
 class Row:
@@ -68,8 +74,18 @@ class Table:
     rows: list[Row] = field(default_factory=list)
     signatures: list[str] = field(default_factory=list)
 
+    def as_json(self) -> list[dict[str, object]]:
+        return [
+            {"system": row.label, "sources": row.terms}
+            | {
+                cell.metric.name: {"value": cell.value, "p": cell.p, "p_adjusted": cell.p_adjusted}
+                for cell in row.cells
+            }
+            for row in self.rows
+        ]
+
     def as_markdown(self) -> str:
-        lines = [["System", "Terms", *self.headings], [":--", *["--:"] * (len(self.headings) + 1)]]
+        lines = [["System", "Sources", *self.headings], [":--", *["--:"] * (len(self.headings) + 1)]]
         for row in self.rows:
             cells = (f"**{cell.text}**" if cell.bold else cell.text for cell in row.cells)
             lines.append([" ".join(row.label.split()).replace("|", r"\|"), str(row.terms or "–"), *cells])

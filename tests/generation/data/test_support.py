@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from generation.data.support import AbstractIndex, attach_support, choose_abstracts
 from generation.data.terms import Term
+from generation.errors import GenerationError
 
 
 def test_scores_follow_lucenes_formula():
@@ -35,7 +36,7 @@ def test_a_contested_abstract_goes_to_the_split_of_its_best_match():
 
 
 def test_abstracts_without_words_are_refused():
-    with pytest.raises(ValueError, match="no abstracts with words"):
+    with pytest.raises(GenerationError, match="no abstracts with words"):
         AbstractIndex(["...", " "])
 
 

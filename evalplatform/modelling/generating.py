@@ -1,0 +1,230 @@
+"""Running a method over a dataset's sources, and storing its outputs chunk by chunk."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+
+from evalplatform.accounts.models import Project, User
+from evalplatform.corpus.models import Dataset, Output, Source, System
+from evalplatform.corpus.segments import source_paragraphs
+from evalplatform.errors import Refusal
+from evalplatform.jobs.actions import start_job
+from evalplatform.jobs.models import Job
+from evalplatform.jobs.run import JobRun, storable
+from evalplatform.modelling.model_names import (
+    absolute_folders,
+    check_models,
+    configure_for_worker,
+    is_server_admin,
+)
+from evalplatform.modelling.names import clean_name, free_name, still_there
+from generation import interface
+from generation.data.splits import seeded_rank
+from generation.registry import MethodSpec, get_method
+
+TASK_OF_KIND: dict[str, str] = {Dataset.Kind.TERMS: "definition", Dataset.Kind.DOCUMENTS: "simplification"}
+KINDS = ("generate", "generate-remote")
+FAILURES_KEPT = 100
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which sources to run on. With one seed, a smaller sample is part of every larger one."""
+
+    split: str = ""
+    limit: int | None = None
+    supported_only: bool = False
+    seed: int = 0
+
+    def source_ids(self, dataset: Dataset) -> list[int]:
+        sources = dataset.sources.filter(split=self.split) if self.split else dataset.sources.all()
+        if self.supported_only:
+            sources = sources.exclude(context="")
+        rows = list(sources.values_list("pk", "key"))
+        if self.limit:
+            rows = sorted(rows, key=lambda row: seeded_rank(row[1], self.seed))[: self.limit]
+        return sorted(pk for pk, _ in rows)
+
+
+def start_generation(
+    dataset: Dataset,
+    method: str,
+    *,
+    preset: str = "small",
+    settings: dict[str, Any] | None = None,
+    name: str = "",
+    selection: Selection | None = None,
+    user: User | None = None,
+) -> Job:
+    """Queue a method. A setting may name a trained model, even one that is still being trained.
+
+    Under the name of a system with the same settings, only the sources that it lacks are run.
+    """
+    project, admin, selection = dataset.project, is_server_admin(user), selection or Selection()
+    spec = get_method(method, TASK_OF_KIND[dataset.kind])
+    chosen = spec.configure(preset, **(settings or {})).model_dump(mode="json")
+    trained = check_models(project, spec, chosen, admin)
+    chosen = absolute_folders(spec, chosen, trained)
+    _check_selection(dataset, spec, selection)
+    config = {"method": spec.name, "task": spec.task, "settings": chosen, "trained": trained}
+    if name:
+        name = clean_name(name, "system")
+        _check_system_name(project, name, config)
+    else:
+        name = free_name(spec.name, lambda candidate: _name_is_free(project, candidate, config))
+    params = {
+        **config,
+        "preset": preset,
+        "admin": admin,
+        "dataset": dataset.pk,
+        "selection": asdict(selection),
+        "system": name,
+    }
+    kind = "generate" if spec.runs_model else "generate-remote"
+    return start_job(project, kind, params, title=f"Generate {name} for {dataset.name}", user=user)
+
+
+def generate_missing(job: Job, user: User | None = None) -> Job:
+    """Queue a finished job's settings again, for the sources that failed."""
+    params = job.params
+    return start_generation(
+        still_there(job.project.datasets.all(), params["dataset"], "dataset"),
+        params["method"],
+        preset=params["preset"],
+        settings=params["settings"],
+        name=params["system"],
+        selection=Selection(**params["selection"]),
+        user=user,
+    )
+
+
+def _check_selection(dataset: Dataset, spec: MethodSpec, selection: Selection) -> None:
+    if selection.limit is not None and selection.limit < 1:
+        raise Refusal("The sample needs at least one source.")
+    if (spec.needs_context or selection.supported_only) and not dataset.sources.exclude(context="").exists():
+        raise Refusal(f"{dataset.name} has no support documents. Attach them first.")
+    if not selection.source_ids(dataset):
+        where = f" in the split {selection.split!r}" if selection.split else ""
+        raise Refusal(f"{dataset.name} has no such sources{where}.")
+
+
+def _config_of(params: dict[str, Any]) -> dict[str, Any]:
+    return {key: params[key] for key in ("method", "task", "settings", "trained")}
+
+
+def _fits_stored_systems(project: Project, name: str, config: dict[str, Any]) -> bool:
+    return name != System.REFERENCE_NAME and all(
+        system.kind == System.Kind.GENERATED and system.config == config
+        for system in project.systems.filter(name=name)
+    )
+
+
+def _name_is_free(project: Project, name: str, config: dict[str, Any]) -> bool:
+    waiting = project.jobs.filter(kind__in=KINDS, state__in=[Job.State.QUEUED, Job.State.RUNNING])
+    return _fits_stored_systems(project, name, config) and all(
+        _config_of(job.params) == config for job in waiting if job.params["system"] == name
+    )
+
+
+def _check_system_name(project: Project, name: str, config: dict[str, Any]) -> None:
+    if not _name_is_free(project, name, config):
+        raise Refusal(_name_taken(name))
+
+
+def _name_taken(name: str) -> str:
+    return f"The system {name} was made another way. Choose another name, so that outputs are not mixed."
+
+
+def generate(run: JobRun) -> dict[str, Any]:
+    params, project = run.params, run.job.project
+    dataset = still_there(project.datasets.all(), params["dataset"], "dataset")
+    spec = get_method(params["method"], params["task"])
+    if not _fits_stored_systems(project, params["system"], _config_of(params)):
+        raise Refusal(_name_taken(params["system"]))
+    wanted = Selection(**params["selection"]).source_ids(dataset)
+    stored = set(outputs_of(run.job).values_list("source_id", flat=True))
+    pending = [pk for pk in wanted if pk not in stored]
+    kept = len(wanted) - len(pending)
+    if kept:
+        run.log(f"{kept:,} of {len(wanted):,} sources have outputs already.")
+    run.save_result(dataset=dataset.pk, system=params["system"], failed=0, failures=[])
+    if pending:
+        config = configure_for_worker(run, spec)
+        run.progress(kept, len(wanted), "Loading the model, and downloading it if this is its first use")
+        method = spec.load(config)
+        for start in range(0, len(pending), spec.chunk_size):
+            run.progress(kept + start, len(wanted), "Generating")
+            _generate_chunk(
+                run, method, dataset.sources.filter(pk__in=pending[start : start + spec.chunk_size])
+            )
+    failed, failures = run.job.result["failed"], run.job.result["failures"]
+    if failed and failed == len(wanted):
+        raise Refusal(f"Every source failed. {failures[0]['source']}: {failures[0]['error']}")
+    summary = f"{params['system']} has outputs for {len(wanted) - failed:,} of {len(wanted):,} sources."
+    return {"sources": len(wanted), "summary": summary}
+
+
+def outputs_of(job: Job) -> QuerySet[Output]:
+    """What the job's system has for the job's dataset, whichever job wrote it."""
+    return Output.objects.filter(
+        system__project=job.project, system__name=job.params["system"], source__dataset=job.params["dataset"]
+    )
+
+
+def _generate_chunk(run: JobRun, method: interface.Method[Any], rows: QuerySet[Source]) -> None:
+    sources = list(rows.order_by("pk").prefetch_related("segments"))
+    is_document = run.params["task"] == "simplification"
+    batch = [
+        interface.Source(one.key, one.text, one.context, tuple(source_paragraphs(one)) if is_document else ())
+        for one in sources
+    ]
+    started = time.perf_counter()
+    results = method.generate(batch)
+    seconds = time.perf_counter() - started
+    failures = [{"source": result.key, "error": storable(result.error)} for result in results if result.error]
+    with run.chunk():
+        _store(run, sources, results)
+        for failure in failures:
+            run.log(f"{failure['source']} failed: {failure['error']}")
+        so_far = run.job.result
+        run.save_result(
+            failed=so_far["failed"] + len(failures),
+            failures=(so_far["failures"] + failures)[:FAILURES_KEPT],
+            seconds=so_far.get("seconds", 0) + seconds,
+        )
+
+
+def _store(run: JobRun, sources: Sequence[Source], results: Sequence[interface.Result]) -> None:
+    conditions = {output.condition for result in results for output in result.outputs}
+    systems = {condition: _system(run, condition) for condition in sorted(conditions)}
+    rows = [
+        Output(
+            system=systems[output.condition],
+            source=source,
+            sample=output.sample,
+            text=storable(output.text),
+            parts=[{"paragraph": part.paragraph, "text": storable(part.text)} for part in output.parts],
+            provenance={**output.provenance, "details": output.details, "job": run.job.pk},
+        )
+        for source, result in zip(sources, results, strict=True)
+        for output in result.outputs
+    ]
+    # Another job with the same settings may have got there first.
+    Output.objects.bulk_create(rows, 200, ignore_conflicts=True)
+
+
+def _system(run: JobRun, condition: str) -> System:
+    """Made with its first output, so that a job which fails to load leaves no empty system behind."""
+    config = _config_of(run.params)
+    system, _ = System.objects.get_or_create(
+        project=run.job.project,
+        name=run.params["system"],
+        condition=condition,
+        defaults={"kind": System.Kind.GENERATED, "config": config},
+    )
+    if system.config != config:
+        raise Refusal(_name_taken(system.name))
+    return system

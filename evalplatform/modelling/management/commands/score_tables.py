@@ -1,0 +1,38 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from evalplatform.accounts.commands import ProjectCommand, find_project
+from evalplatform.errors import Refusal
+from evalplatform.modelling.names import find_named
+from evalplatform.modelling.score_tables import build_tables, scored_splits
+
+
+class Command(ProjectCommand):
+    help = "Print a dataset's scores as Markdown: systems by metric, and high minus low complexity."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--dataset", required=True, help="the dataset's name")
+        parser.add_argument("--split", help="by default the one that was scored last")
+        parser.add_argument(
+            "--test", choices=["paired", "t"], default="paired", help="t is the published test"
+        )
+        super().add_arguments(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        dataset = find_named(find_project(options["project"]).datasets.all(), options["dataset"], "dataset")
+        splits = [split for split in scored_splits(dataset) if options["split"] in (None, split)]
+        if not splits:
+            raise Refusal(f"{dataset.name} has no such scores yet. Run `evalplatform score_systems` first.")
+        built = build_tables(dataset, splits[0], options["test"])
+        for warning in built.warnings:
+            self.stderr.write(warning)
+        tables = {"quality": built.quality, "complexity": built.complexity, "high_minus_low": built.contrasts}
+        shown = {name: table for name, table in tables.items() if table}
+        blocks = [
+            f"{name.replace('_', ' ').capitalize()}\n\n{table.as_markdown()}" for name, table in shown.items()
+        ]
+        self.report(
+            {"split": splits[0], "signatures": built.signatures}
+            | {name: table.as_json() for name, table in shown.items()},
+            "\n\n".join([*blocks, "\n".join(built.signatures)]),
+        )

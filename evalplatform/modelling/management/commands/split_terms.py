@@ -1,0 +1,20 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from evalplatform.accounts.commands import ProjectCommand, find_project
+from evalplatform.modelling.definitions import split_terms
+from evalplatform.modelling.names import find_named
+
+
+class Command(ProjectCommand):
+    help = "Split a dataset's unsplit terms 8/1/1 into train, dev and test."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--dataset", required=True, help="the dataset's name")
+        parser.add_argument("--seed", type=int, default=0)
+        super().add_arguments(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        dataset = find_named(find_project(options["project"]).datasets.all(), options["dataset"], "dataset")
+        summary = split_terms(dataset, options["seed"])
+        self.report({"summary": summary}, summary)

@@ -1,0 +1,69 @@
+"""What each kind of job shows on its page, while it runs and after."""
+
+from itertools import groupby
+from typing import Any
+
+from evalplatform.corpus.models import Dataset
+from evalplatform.jobs.models import Job
+from evalplatform.modelling.generating import outputs_of
+from evalplatform.modelling.models import TrainedModel
+from generation.registry import METHODS, TRAINERS
+
+Panel = tuple[str, dict[str, Any]]
+SOURCES_SHOWN = 5
+
+
+def _dataset_of(job: Job) -> Dataset | None:
+    return job.project.datasets.filter(pk=job.params.get("dataset") or job.result.get("dataset")).first()
+
+
+def data_panel(job: Job) -> Panel:
+    return "modelling/panels/data.html", {"job": job, "dataset": _dataset_of(job)}
+
+
+def scoring_panel(job: Job) -> Panel:
+    return "modelling/panels/scoring.html", {"job": job, "dataset": _dataset_of(job)}
+
+
+def generation_panel(job: Job) -> Panel:
+    first_choices = outputs_of(job).filter(sample=0)
+    latest = list(
+        first_choices.order_by("-source_id").values_list("source_id", flat=True).distinct()[:SOURCES_SHOWN]
+    )
+    shown = (
+        first_choices.filter(source__in=latest).select_related("source", "system").defer("source__context")
+    )
+    by_source = groupby(shown.order_by("-source_id", "system__condition"), key=lambda output: output.source)
+    return "modelling/panels/generation.html", {
+        "job": job,
+        "dataset": _dataset_of(job),
+        "systems": job.project.systems.filter(name=job.params["system"]),
+        "samples": [(source, list(outputs)) for source, outputs in by_source],
+        "cut": first_choices.filter(provenance__details__has_key="input_cut")
+        .values("source")
+        .distinct()
+        .count(),
+        "settings": titled_settings(job),
+    }
+
+
+def training_panel(job: Job) -> Panel:
+    return "modelling/panels/training.html", {
+        "job": job,
+        "model": TrainedModel.objects.filter(job=job).first(),
+        "curves": job.result.get("curves", []),
+        "settings": titled_settings(job),
+    }
+
+
+def titled_settings(job: Job) -> list[tuple[str, Any]]:
+    """The job's settings in the order and words of its form."""
+    params = job.params
+    specs = [spec for spec in METHODS if (spec.name, spec.task) == (params.get("method"), params.get("task"))]
+    known = [*specs, *(spec for spec in TRAINERS if spec.name == params.get("trainer"))]
+    fields = known[0].config.model_fields if known else {}
+    titled = [(field.title or name, params["settings"].get(name)) for name, field in fields.items()]
+    return [
+        ("Preset", params["preset"]),
+        *((title, value) for title, value in titled if value not in (None, {})),
+    ]

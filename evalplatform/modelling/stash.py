@@ -1,0 +1,57 @@
+"""Keeps a job's input files where every worker can read them, until the job has succeeded."""
+
+import re
+import shutil
+import uuid
+import zipfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+
+from evalplatform.errors import Refusal
+from evalplatform.intake.limits import check_file
+
+Incoming = Path | UploadedFile
+
+
+def _root() -> Path:
+    return Path(settings.MEDIA_ROOT) / "modelling"
+
+
+def stash_files(files: Sequence[Incoming]) -> list[str]:
+    """Copy the files, each under its own name, and give what a job needs to find them again."""
+    if not files:
+        raise Refusal("Choose at least one file.")
+    for file in files:
+        if isinstance(file, Path) and not file.is_dir():
+            check_file(file, str(file))
+    return [_stash(file).relative_to(_root()).as_posix() for file in files]
+
+
+def _stash(file: Incoming) -> Path:
+    given = file.resolve().name if isinstance(file, Path) else file.name or ""
+    name = re.sub(r"[^\w.() -]", "_", given)[-60:].lstrip(".") or "file"
+    target = _root() / uuid.uuid4().hex / name
+    target.parent.mkdir(parents=True)
+    if not isinstance(file, Path):
+        with target.open("wb") as copy:
+            copy.writelines(file.chunks())
+    elif file.is_dir():
+        target = target.with_name(f"{name}.zip")
+        with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
+            for member in file.rglob("*.[xX][mM][lL]"):
+                archive.write(member, member.relative_to(file))
+    else:
+        shutil.copyfile(file, target)
+    return target
+
+
+def stashed_paths(names: Iterable[str]) -> list[Path]:
+    return [_root() / name for name in names]
+
+
+def discard_files(names: Iterable[str]) -> None:
+    for path in stashed_paths(names):
+        shutil.rmtree(path.parent, ignore_errors=True)

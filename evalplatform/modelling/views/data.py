@@ -1,0 +1,126 @@
+"""The data that models learn from. For researchers and admins."""
+
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.forms import Form
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from evalplatform.accounts.access import project_view, user_of
+from evalplatform.accounts.models import Project
+from evalplatform.corpus.models import Dataset
+from evalplatform.modelling import definitions, style
+from evalplatform.modelling.forms.data import DefinitionsForm, StyleForm, SupportForm, WordListForm
+from evalplatform.modelling.views.submitting import posted, submit
+from generation.data.splits import SPLITS
+
+
+@project_view()
+def overview(request: HttpRequest, project: Project) -> HttpResponse:
+    datasets = project.datasets.filter(kind=Dataset.Kind.TERMS).annotate(
+        terms=Count("sources"),
+        supported=Count("sources", filter=Q(sources__context__gt="")),
+        unsplit=Count("sources", filter=Q(sources__split="")),
+        **{split: Count("sources", filter=Q(sources__split=split)) for split in SPLITS},
+    )
+    context = {
+        "datasets": datasets.order_by("name"),
+        "corpora": project.style_corpora.all(),
+        "word_lists": project.word_lists.all(),
+    }
+    return render(request, "modelling/data.html", context)
+
+
+def _upload_page(request: HttpRequest, form: Form, title: str, lead: str) -> HttpResponse:
+    return render(request, "modelling/upload.html", {"form": form, "title": title, "lead": lead})
+
+
+@project_view()
+def import_definitions(request: HttpRequest, project: Project) -> HttpResponse:
+    form = DefinitionsForm(posted(request), request.FILES or None)
+    return submit(
+        lambda: definitions.start_definition_import(
+            project, form.cleaned_data["dataset"], form.cleaned_data["files"], user=user_of(request)
+        ),
+        form,
+    ) or _upload_page(
+        request,
+        form,
+        "Import definitions",
+        "Each term keeps the first sentence of its definition as its reference. Repeated terms are merged, "
+        "and new ones are split 8/1/1 into train, dev and test.",
+    )
+
+
+@project_view()
+def attach_support(request: HttpRequest, project: Project) -> HttpResponse:
+    form = SupportForm(
+        posted(request), request.FILES or None, project, {"dataset": request.GET.get("dataset")}
+    )
+    return submit(
+        lambda: definitions.start_support(**form.cleaned_data, user=user_of(request)), form
+    ) or _upload_page(
+        request,
+        form,
+        "Attach support documents",
+        "Each term gets the abstracts that match it best. No abstract is given to terms of two different splits.",
+    )
+
+
+@project_view()
+def import_style(request: HttpRequest, project: Project) -> HttpResponse:
+    form = StyleForm(posted(request), request.FILES or None)
+    return submit(
+        lambda: style.start_style_import(project, **form.cleaned_data, user=user_of(request)), form
+    ) or _upload_page(
+        request,
+        form,
+        "Import a style corpus",
+        "Controllers learn high complexity from the journal side and low from the news side. Sentences under "
+        "five words are dropped, and documents are split 8/1/1.",
+    )
+
+
+@project_view()
+def import_word_list(request: HttpRequest, project: Project) -> HttpResponse:
+    form = WordListForm(posted(request), request.FILES or None)
+
+    def store() -> str:
+        word_list = style.import_word_list(project, **form.cleaned_data)
+        messages.success(request, f"{word_list.name} holds {len(word_list.words):,} words.")
+        return reverse("modelling:data", args=[project.slug])
+
+    return submit(store, form) or _upload_page(
+        request,
+        form,
+        "Upload a word list",
+        "The paper’s lists may not be redistributed, so bring your own copy. It stays within this project.",
+    )
+
+
+@project_view()
+@require_POST
+def split_terms(request: HttpRequest, project: Project, dataset_id: int) -> HttpResponse:
+    dataset = get_object_or_404(project.datasets, pk=dataset_id, kind=Dataset.Kind.TERMS)
+    messages.success(request, definitions.split_terms(dataset))
+    return redirect("modelling:data", project.slug)
+
+
+@project_view()
+@require_POST
+def remove_corpus(request: HttpRequest, project: Project, corpus_id: int) -> HttpResponse:
+    corpus = get_object_or_404(project.style_corpora, pk=corpus_id)
+    corpus.delete()
+    messages.success(request, f"Deleted {corpus.name}.")
+    return redirect("modelling:data", project.slug)
+
+
+@project_view()
+@require_POST
+def remove_word_list(request: HttpRequest, project: Project, word_list_id: int) -> HttpResponse:
+    word_list = get_object_or_404(project.word_lists, pk=word_list_id)
+    word_list.delete()
+    messages.success(request, f"Deleted {word_list.name}.")
+    return redirect("modelling:data", project.slug)

@@ -1,0 +1,81 @@
+"""Choosing a method and running it. For researchers and admins."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from evalplatform.accounts.access import project_view, user_of
+from evalplatform.accounts.models import Project
+from evalplatform.corpus.models import Dataset
+from evalplatform.modelling.forms.runs import GenerateForm
+from evalplatform.modelling.forms.settings import SettingsForm, usable_models
+from evalplatform.modelling.generating import KINDS, TASK_OF_KIND, generate_missing, start_generation
+from evalplatform.modelling.views.submitting import posted, preset_of, spec_or_404, submit
+from evalplatform.web.pages import reporting
+from generation.registry import METHODS, MethodSpec
+
+
+def _methods_for(dataset: Dataset) -> list[MethodSpec]:
+    return [spec for spec in METHODS if spec.task == TASK_OF_KIND[dataset.kind]]
+
+
+def _still_needs(spec: MethodSpec, project: Project, has_support: bool) -> str:
+    if spec.needs_context and not has_support:
+        return "Needs support documents"
+    for name, accepts in spec.config.fields_naming_models().items():
+        has_default = name in spec.small or not spec.config.model_fields[name].is_required()
+        if accepts.trained_by and not has_default and not usable_models(project, accepts):
+            return "Needs a trained model"
+    return "" if spec.runs_model else "Needs an endpoint"
+
+
+@project_view()
+def index(request: HttpRequest, project: Project) -> HttpResponse:
+    datasets = list(project.datasets.all())
+    dataset = next((one for one in datasets if str(one.pk) == request.GET.get("dataset")), None)
+    dataset = dataset or min(datasets, key=lambda one: one.kind != Dataset.Kind.TERMS, default=None)
+    groups: dict[str, list[tuple[MethodSpec, str]]] = {}
+    if dataset:
+        has_support = dataset.sources.exclude(context="").exists()
+        for spec in _methods_for(dataset):
+            heading = "High and low complexity" if any(spec.conditions) else "Generators"
+            groups.setdefault(heading, []).append((spec, _still_needs(spec, project, has_support)))
+    return render(
+        request, "modelling/index.html", {"datasets": datasets, "dataset": dataset, "groups": groups}
+    )
+
+
+@project_view()
+def generate(request: HttpRequest, project: Project, dataset_id: int, method: str) -> HttpResponse:
+    dataset, user, preset = (
+        get_object_or_404(project.datasets, pk=dataset_id),
+        user_of(request),
+        preset_of(request),
+    )
+    spec = spec_or_404(_methods_for(dataset), method)
+    form = GenerateForm(posted(request), dataset)
+    settings = SettingsForm(posted(request), spec, preset, project, user.is_superuser)
+    response = submit(
+        lambda: start_generation(
+            dataset,
+            spec.name,
+            preset=preset,
+            settings=settings.settings(),
+            name=form.cleaned_data["name"],
+            selection=form.selection(),
+            user=user,
+        ),
+        form,
+        settings,
+    )
+    context = {"dataset": dataset, "spec": spec, "preset": preset, "form": form, "settings": settings}
+    return response or render(request, "modelling/generate.html", context)
+
+
+@project_view()
+@require_POST
+def generate_again(request: HttpRequest, project: Project, job_id: int) -> HttpResponse:
+    job = get_object_or_404(project.jobs, pk=job_id, kind__in=KINDS)
+    with reporting(request):
+        job = generate_missing(job, user_of(request))
+    return redirect(job)
