@@ -75,10 +75,13 @@ class Method(ABC, Generic[ConfigT]):
 
     @property
     def provenance(self) -> dict[str, Any]:
+        # A trained model goes by its name, which means the same on every machine.
+        names = {role: model["name"] for role, model in self.models.items()}
+        settings = self.config.model_dump(mode="json")
         return {
             "method": self.name,
             "models": self.models,
-            "settings": self.config.model_dump(mode="json"),
+            "settings": {key: names.get(key, value) for key, value in settings.items()},
             "seed": self.config.seed,
         }
 

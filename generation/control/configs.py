@@ -1,12 +1,14 @@
 """Settings of the complexity controllers and their training. Defaults are the paper's."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from generation.config import Config, advanced, names_model, with_default
 from generation.decoding.config import DecodingConfig
+from generation.definitions import catalogue as generators
 from generation.definitions.configs import InputLimitConfig
+from generation.specs import MethodSpec
 from generation.training.config import TrainingConfig
 
 CONDITIONS = ("high", "low")
@@ -14,10 +16,19 @@ CLASSES = ("news", "journal")
 CLASS_OF_CONDITION = {"low": 0, "high": 1}
 
 
+def configure_generator(
+    config: "RerankConfig | GuidedConfig", /, **settings: Any
+) -> tuple[MethodSpec, Config]:
+    """The generator under a controller, with those of the controller's settings that it shares."""
+    spec = next(spec for spec in generators.METHODS if spec.name == config.generator)
+    shared = config.model_dump(include=set(spec.config.model_fields))
+    return spec, spec.configure(**shared | settings)
+
+
 class RerankConfig(DecodingConfig):
-    generator: Literal["bart-sd", "bart-no-sd", "gpt2-finetuned", "few-shot", "prompted", "remote"] = Field(
-        "bart-sd", title="Generator", description="The method that writes the candidates."
-    )
+    generator: Literal[
+        "bart-sd", "bart-no-sd", "gpt2-finetuned", "few-shot", "prompted", "extractive", "remote"
+    ] = Field("bart-sd", title="Generator", description="The method that writes the candidates.")
     model: str = names_model(
         title="Generator's model",
         description="The model that the generator runs.",
@@ -36,6 +47,15 @@ class RerankConfig(DecodingConfig):
         description="One pool for each term serves both directions.",
     )
     samples: int = with_default(DecodingConfig, "samples", 10)
+
+    @model_validator(mode="after")
+    def _check_pool(self) -> Self:
+        if 2 * self.samples > self.pool_size:
+            raise ValueError("there must be at least twice as many candidates as outputs")
+        if repeated := sorted(self.generator_settings.keys() & type(self).model_fields.keys()):
+            raise ValueError(f"'{repeated[0]}' has a field of its own, and is not one of the other settings")
+        configure_generator(self, samples=self.pool_size, **self.generator_settings)
+        return self
 
 
 class SvmRerankConfig(RerankConfig):

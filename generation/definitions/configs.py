@@ -107,6 +107,7 @@ class ExtractiveConfig(Config):
         title="Model",
         description="A span model trained on SQuAD. It stands in for the paper's BiDAF.",
     )
+    samples: int = with_default(DecodingConfig, "samples", 1)
     max_answer_tokens: int = advanced(
         64, ge=1, le=512, title="Longest answer", description="In the model's tokens."
     )

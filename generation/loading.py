@@ -1,0 +1,204 @@
+"""Finds, checks and loads models, and keeps the latest in memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+import transformers
+from huggingface_hub import hf_hub_download
+
+from generation.devices import choose_device
+from generation.errors import ModelUnavailableError, is_out_of_memory
+from generation.manifest import Manifest, hash_model_files, read_manifest
+
+Kind = Literal["causal", "seq2seq", "generator", "encoder", "classifier", "span"]
+
+# Enough for the hungriest method: a generator and its two experts, or a discriminator.
+MODELS_KEPT = 4
+_UNSTATED_LENGTH = 1_000_000
+_CLASSES = {
+    "causal": ("AutoModelForCausalLM", "a causal language model"),
+    "seq2seq": ("AutoModelForSeq2SeqLM", "a sequence-to-sequence model"),
+    "encoder": ("AutoModel", "a text encoder"),
+    "classifier": ("AutoModelForSequenceClassification", "a text classifier"),
+    "span": ("AutoModelForQuestionAnswering", "a question-answering model"),
+}
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str
+    revision: str
+    """The hub's commit, or the hash of a folder's files."""
+    location: str
+    local: bool
+
+    @property
+    def record(self) -> dict[str, str]:
+        return {"name": self.name, "revision": self.revision}
+
+    @property
+    def reference(self) -> str:
+        """A name that loads this same revision again."""
+        return self.location if self.local else f"{self.name}@{self.revision}"
+
+    @property
+    def manifest(self) -> Manifest | None:
+        return read_manifest(self.location) if self.local else None
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    model: Any
+    tokenizer: Any
+    checkpoint: Checkpoint
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device(self.model.device)
+
+    @property
+    def record(self) -> dict[str, str]:
+        return self.checkpoint.record
+
+    @property
+    def max_length(self) -> int:
+        """The most tokens that the model reads."""
+        config = self.model.config.get_text_config()
+        names = ("max_encoder_position_embeddings", "max_position_embeddings", "n_positions")
+        stated = [getattr(config, name, None) for name in names] + [self.tokenizer.model_max_length]
+        return int(min((n for n in stated if n and 0 < n < _UNSTATED_LENGTH), default=512))
+
+    def encode(self, text: str, *, special_tokens: bool = True) -> list[int]:
+        """Token ids in which text that looks like a special token stays text."""
+        encoded = self.tokenizer(text, add_special_tokens=special_tokens, split_special_tokens=True)
+        return list(encoded["input_ids"])
+
+
+def find_checkpoint(reference: str, trained_by: Sequence[str] = ()) -> Checkpoint:
+    """Resolve a folder, a hub name or `name@revision`. A manifest must name one of `trained_by`."""
+    folder = Path(reference)
+    if not _is_folder(folder):
+        if folder.is_absolute() or reference.startswith("."):
+            raise ModelUnavailableError(f"There is no model folder '{reference}'.")
+        return _find_on_hub(reference)
+    location = str(folder.resolve())
+    if manifest := read_manifest(folder):
+        if trained_by and manifest.trainer not in trained_by:
+            raise ModelUnavailableError(
+                f"'{manifest.name}' was trained as {manifest.trainer}, "
+                f"but a {' or '.join(trained_by)} model is needed here."
+            )
+        return Checkpoint(manifest.name, manifest.sha256, location, local=True)
+    if not (folder / "config.json").is_file():
+        raise ModelUnavailableError(
+            f"'{reference}' holds no model. If it is being trained, let the training finish."
+        )
+    stamps = tuple((path.name, path.stat().st_mtime_ns) for path in sorted(folder.iterdir()))
+    return Checkpoint(reference, _hash_folder(location, stamps), location, local=True)
+
+
+def find_trained(reference: str, trainer: str) -> tuple[Checkpoint, Manifest]:
+    """A controller's own model, which only its trainer can make."""
+    if _is_folder(Path(reference)) and (manifest := read_manifest(reference)):
+        return find_checkpoint(reference, [trainer]), manifest
+    raise ModelUnavailableError(
+        f"'{reference}' is not a trained {trainer} model. Train {trainer} first, then choose the result."
+    )
+
+
+def load_model(reference: str | Checkpoint, kind: Kind, trained_by: Sequence[str] = ()) -> LoadedModel:
+    """A frozen model that callers share, and so must not change."""
+    checkpoint = find_checkpoint(reference, trained_by) if isinstance(reference, str) else reference
+    return _load_frozen(checkpoint, kind)
+
+
+def load_for_training(checkpoint: Checkpoint, kind: Kind, **overrides: Any) -> LoadedModel:
+    """A private copy. Weights that the checkpoint lacks, such as a new head, start at random."""
+    return _load(checkpoint, kind, **overrides)[0]
+
+
+def forget_models() -> None:
+    """Free the memory of the models that are kept between calls."""
+    _load_frozen.cache_clear()
+
+
+def _is_folder(path: Path) -> bool:
+    try:
+        return path.is_dir()
+    except OSError:
+        return False
+
+
+@lru_cache(maxsize=64)
+def _hash_folder(location: str, stamps: tuple[tuple[str, int], ...]) -> str:
+    return hash_model_files(Path(location))
+
+
+@lru_cache(maxsize=64)
+def _find_on_hub(reference: str) -> Checkpoint:
+    name, _, revision = reference.partition("@")
+    try:
+        config = Path(hf_hub_download(name, "config.json", revision=revision or None))
+    except Exception as error:
+        raise ModelUnavailableError(
+            f"The model '{reference}' could not be downloaded ({type(error).__name__}). Check its "
+            "name and this machine's connection to the model hub, or use a local folder."
+        ) from error
+    return Checkpoint(name, config.parent.name, name, local=False)
+
+
+@lru_cache(maxsize=MODELS_KEPT)
+def _load_frozen(checkpoint: Checkpoint, kind: Kind) -> LoadedModel:
+    loaded, missing = _load(checkpoint, kind)
+    if untrained := sorted(key for key in missing if "pooler" not in key):
+        raise ModelUnavailableError(
+            f"'{checkpoint.name}' has not been trained for this role: it has no weights for {untrained[0]}."
+        )
+    loaded.model.eval().requires_grad_(False)
+    return loaded
+
+
+def _load(checkpoint: Checkpoint, kind: Kind, **overrides: Any) -> tuple[LoadedModel, list[str]]:
+    where = {"trust_remote_code": False, "revision": "main" if checkpoint.local else checkpoint.revision}
+    try:
+        config = transformers.AutoConfig.from_pretrained(checkpoint.location, **where)
+        if kind == "generator":
+            kind = "seq2seq" if config.is_encoder_decoder else "causal"
+        class_name, wanted = _CLASSES[kind]
+        if not _can_be(config, kind):
+            raise ModelUnavailableError(f"'{checkpoint.name}' is a {config.model_type} model, not {wanted}.")
+        tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.location, **where)
+        model, report = getattr(transformers, class_name).from_pretrained(
+            checkpoint.location,
+            dtype=torch.float32,
+            weights_only=True,
+            output_loading_info=True,
+            **where,
+            **overrides,
+        )
+        model.to(choose_device())
+    except ModelUnavailableError:
+        raise
+    except Exception as error:
+        cause = "memory ran out" if is_out_of_memory(error) else str(error).strip().partition("\n")[0]
+        raise ModelUnavailableError(f"The model '{checkpoint.name}' could not be loaded: {cause}") from error
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise ModelUnavailableError(f"'{checkpoint.name}' has no tokenizer files.")
+    return LoadedModel(model, tokenizer, checkpoint), list(report["missing_keys"])
+
+
+def _can_be(config: Any, kind: Kind) -> bool:
+    """transformers would load half of BART, or a bidirectional BERT, as a causal model."""
+    if kind == "seq2seq":
+        return bool(config.is_encoder_decoder)
+    if kind == "causal":
+        masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
+        return not config.is_encoder_decoder and (not masked or getattr(config, "is_decoder", False))
+    return True

@@ -1,0 +1,1 @@
+"""Trains and runs every definition method of August et al. (2022)."""
