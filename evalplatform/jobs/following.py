@@ -42,5 +42,4 @@ def _run_here(job: Job, showing: Heartbeat) -> None:
     except KeyboardInterrupt:
         with suppress(Refusal):
             cancel_job(job)
-        Job.objects.filter(pk=job.pk, state=Job.State.RUNNING).update(state=Job.State.CANCELLED)
         raise

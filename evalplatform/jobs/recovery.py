@@ -20,6 +20,18 @@ def live_queues() -> set[str]:
     return set(Worker.objects.filter(heartbeat__gte=_stale_before(1 / 3)).values_list("queue", flat=True))
 
 
+def unserved_queues(jobs: list[Job]) -> list[str]:
+    """The queues on which one of these jobs waits, with no worker to take it."""
+    # A job that a command runs itself has a heartbeat, and needs no worker.
+    silent_since = _stale_before(1 / 3)
+    waiting = {
+        job.queue
+        for job in jobs
+        if job.state == Job.State.QUEUED or (job.is_active and job.heartbeat and job.heartbeat < silent_since)
+    }
+    return sorted(waiting - live_queues())
+
+
 def report_alive(name: str, queues: list[str]) -> None:
     for queue in queues:
         Worker.objects.update_or_create(name=name, queue=queue, defaults={"heartbeat": timezone.now()})

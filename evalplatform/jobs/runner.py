@@ -32,6 +32,10 @@ def run_job(job_id: int) -> None:
         _end(run, Job.State.DONE, result={**job.result, **(result or {})}, progress=F("total"), stage="")
     except Superseded:
         logger.warning("Job %s was given to another worker.", job_id)
+    except (KeyboardInterrupt, SystemExit):
+        if run.own_row().update(state=Job.State.QUEUED):
+            run.log("The worker was stopped. The next one goes on from here.")
+        raise
     except Cancelled:
         _end(run, Job.State.CANCELLED)
     except (Refusal, IntakeError, GenerationError) as error:

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 def rater_page(view: View) -> View:
-    """For pages whose address is their only key. They may be framed, and are never cached or referred from."""
+    """For pages whose address is their only key. They may be framed, but not cached or referred from."""
 
     @wraps(view)
     def respond(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:

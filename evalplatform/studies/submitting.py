@@ -1,4 +1,4 @@
-"""Storing what a rater sends. Each action may arrive twice, and gives the next turn in its own transaction."""
+"""Storing what a rater sends. Each action may arrive twice, and takes the next turn in one transaction."""
 
 from django.utils import timezone
 

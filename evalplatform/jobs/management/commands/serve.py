@@ -1,0 +1,40 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, call_command
+from django.db import connection
+
+from evalplatform.accounts.models import User
+from evalplatform.jobs import supervisor
+
+
+class Command(BaseCommand):
+    help = "Migrate, then run the web server and a worker for each queue."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=int, default=8000, help="default: 8000")
+        parser.add_argument("--host", default=supervisor.HOST, help=f"default: {supervisor.HOST}")
+        parser.add_argument("--no-workers", action="store_true", help="run the web server alone")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        host, port = options["host"], options["port"]
+        supervisor.require_free_port(host, port)
+        call_command("migrate", verbosity=0)
+        greeting = self.prepare()
+        connection.close()
+
+        def announce() -> None:
+            supervisor.wait_for_port(host, port)
+            address = settings.PUBLIC_URL or f"http://{host}:{port}"
+            self.stdout.write(f"\nevalplatform is running at {address}/\n{greeting}Stop it with Ctrl-C.\n\n")
+            self.stdout.flush()
+
+        workers = [] if options["no_workers"] else supervisor.worker_commands()
+        supervisor.supervise([supervisor.web_command(host, port), *workers], announce)
+
+    def prepare(self) -> str:
+        """Runs before the server starts, and returns lines to print once it has."""
+        if User.objects.exists():
+            return ""
+        return "It has no accounts yet. Make the first with `evalplatform createsuperuser`.\n"

@@ -1,0 +1,64 @@
+import os
+import signal
+import socket
+from argparse import ArgumentParser
+from typing import Any, NoReturn
+
+from celery.exceptions import WorkerTerminate
+from celery.signals import worker_ready
+
+from evalplatform.celery import app
+from evalplatform.jobs.heartbeat import Heartbeat
+from evalplatform.jobs.models import Queue, Worker
+from evalplatform.jobs.recovery import report_alive, requeue_stale_jobs, resend_waiting_jobs
+from evalplatform.jobs.tasks import busy
+from evalplatform.web.commands import InstallationCommand
+
+
+class Command(InstallationCommand):
+    help = "Run a Celery worker. It does one job at a time."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--queue", action="append", choices=Queue.values, help="a queue to serve (default: both)"
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        queues = options["queue"] or Queue.values
+        name = f"{os.getpid()}@{socket.gethostname()}"
+
+        def beat() -> None:
+            report_alive(name, queues)
+            requeue_stale_jobs()
+            if not busy.locked():
+                resend_waiting_jobs(queues)
+
+        beat()
+        worker_ready.connect(_stop_at_once_on_signals)
+        try:
+            with Heartbeat(beat):
+                # Solo, because CUDA does not survive a fork and loaded models should outlive a job.
+                app.Worker(
+                    hostname=name,
+                    queues=queues,
+                    pool_cls="solo",
+                    quiet=True,
+                    without_gossip=True,
+                    without_mingle=True,
+                    without_heartbeat=True,
+                    redirect_stdouts=False,
+                ).start()
+        finally:
+            Worker.objects.filter(name=name).delete()
+
+
+def _stop_at_once_on_signals(**details: object) -> None:
+    """Celery would finish the job first, which can take hours. Jobs resume, so hand it back instead."""
+
+    def stop(*received: object) -> NoReturn:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+        raise WorkerTerminate(0)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)

@@ -1,0 +1,100 @@
+"""Running the web server and the workers side by side, and starting again whichever dies."""
+
+import ctypes
+import logging
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+
+from evalplatform.errors import Refusal
+from evalplatform.jobs.models import Queue
+
+logger = logging.getLogger(__name__)
+
+HOST = "127.0.0.1"
+PR_SET_PDEATHSIG = 1
+# A part that ends sooner than this after the start is misconfigured, and would only end again.
+STARTING_SECONDS = 5
+STOPPING_SECONDS = 10
+
+
+def web_command(host: str, port: int) -> list[str]:
+    processes = min(os.cpu_count() or 1, 4)
+    return [
+        *(sys.executable, "-m", "gunicorn", "evalplatform.wsgi", "--preload"),
+        *(f"--bind={host}:{port}", f"--workers={processes}", "--threads=8"),
+        *("--timeout=120", "--graceful-timeout=5", "--log-level=warning"),
+    ]
+
+
+def worker_commands() -> list[list[str]]:
+    return [[sys.executable, "-m", "evalplatform", "worker", f"--queue={queue}"] for queue in Queue.values]
+
+
+def require_free_port(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port)).close()
+    except (OSError, OverflowError) as error:
+        raise Refusal(f"Port {port} cannot be used ({error}). Choose another with --port.") from None
+
+
+def supervise(commands: list[list[str]], on_start: Callable[[], None]) -> None:
+    """Run until SIGINT or SIGTERM."""
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *received: stopping.set())
+    began = time.monotonic()
+    processes = [_start(command) for command in commands]
+    try:
+        on_start()
+        while not stopping.wait(1):
+            for index, command in enumerate(commands):
+                if (status := processes[index].poll()) is None:
+                    continue
+                name = " ".join(command[2:5])
+                if status > 0 and time.monotonic() - began < STARTING_SECONDS:
+                    raise Refusal(f"`{name}` did not start. Its message is above.")
+                logger.warning("`%s` ended with status %s. Starting it again.", name, status)
+                processes[index] = _start(command)
+    finally:
+        _stop(processes)
+
+
+def wait_for_port(host: str, port: int, seconds: float = 60) -> None:
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        try:
+            socket.create_connection((host, port), timeout=1).close()
+            return
+        except OSError:
+            time.sleep(0.1)
+    raise Refusal("The web server did not start. Its message is above.")
+
+
+def _start(command: list[str]) -> subprocess.Popen[bytes]:
+    def prepare() -> None:
+        if sys.platform == "linux":
+            # Leave nothing running if this process is killed outright.
+            ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
+        if "worker" in command:
+            # Raters come before background work.
+            os.nice(5)
+
+    return subprocess.Popen(command, preexec_fn=prepare)
+
+
+def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
+    for process in processes:
+        process.terminate()
+    deadline = time.monotonic() + STOPPING_SECONDS
+    for process in processes:
+        try:
+            process.wait(max(0, deadline - time.monotonic()))
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()

@@ -1,0 +1,105 @@
+from argparse import ArgumentParser
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from evalplatform.accounts.commands import ProjectCommand, find_project
+from evalplatform.accounts.models import Project
+from evalplatform.corpus.browsing import systems_of
+from evalplatform.errors import Refusal
+from evalplatform.intake.lines import read_lines
+from evalplatform.studies import lifecycle
+from evalplatform.studies.access import find_study
+from evalplatform.studies.coverage import coverage_of
+from evalplatform.studies.models import Study
+from evalplatform.studies.preflight import check_study
+from evalplatform.studies.quotas import change_rules
+from evalplatform.studies.simulation import dry_run
+
+MOVES = {
+    "launch": lifecycle.launch_study,
+    "pause": lifecycle.pause_study,
+    "resume": lifecycle.resume_study,
+    "close": lifecycle.close_study,
+}
+RULE_FLAGS = ("ratings_per_item", "overlap_percent", "most_per_rater")
+DESIGN_FLAGS = ("sample_size", "seed", "outputs_per_system", "paragraphs_per_source")
+
+
+class Command(ProjectCommand):
+    help = "List a project's studies, or create, show, launch, pause, resume, close or top up one."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        actions = ["list", "create", "show", "dry-run", "rules", *MOVES]
+        parser.add_argument("action", nargs="?", default="list", choices=actions)
+        parser.add_argument("study", nargs="?", default="", help="the study's name or number")
+        design = parser.add_argument_group("for create")
+        design.add_argument("--protocol", help="a protocol's name, or a YAML file")
+        design.add_argument("--dataset", help="the dataset's name")
+        design.add_argument("--system", action="append", default=[], help="repeat it for each (default: all)")
+        design.add_argument("--split")
+        design.add_argument("--merge-identical", action="store_true")
+        design.add_argument("--items-from", metavar="STUDY", help="rate that study's items again")
+        rules = parser.add_argument_group("for create and rules")
+        for name in (*DESIGN_FLAGS, *RULE_FLAGS):
+            group = design if name in DESIGN_FLAGS else rules
+            group.add_argument(f"--{name.replace('_', '-')}", type=int, metavar="N")
+
+    def handle(self, *args: Any, action: str, **options: Any) -> None:
+        project = find_project(options["project"])
+        if action == "list":
+            rows = list(project.studies.values("id", "name", "state", "is_simulated"))
+            self.report(rows, "\n".join(map(_line, project.studies.all())) or "No studies yet.")
+            return
+        study = _create(project, options) if action == "create" else find_study(project, options["study"])
+        if action in MOVES:
+            MOVES[action](study)
+        elif action == "rules":
+            change_rules(study, **_given(options, RULE_FLAGS))
+        elif action == "dry-run":
+            study = dry_run(study)
+        self._show(study)
+
+    def _show(self, study: Study) -> None:
+        data = {"id": study.pk, "name": study.name, "state": study.state, "is_simulated": study.is_simulated}
+        if study.state == Study.State.DRAFT:
+            check = check_study(study)
+            lines = [check.obstacle or f"{check.items:,} items, {check.ratings:,} ratings wanted."]
+            lines += [f"Warning: {finding.text}" for finding in check.findings]
+            self.report(data | asdict(check), "\n".join([_line(study), *lines]))
+        else:
+            now = coverage_of(study)
+            line = f"{now.items:,} items, {now.filled:,} of {now.wanted:,} ratings, {now.raters:,} raters."
+            self.report(data | asdict(now), f"{_line(study)}\n{line}")
+
+
+def _line(study: Study) -> str:
+    return f"{study.pk:>4}  {study.state:<7}  {study.name}{' (simulated)' if study.is_simulated else ''}"
+
+
+def _given(options: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: options[name] for name in names if options[name] is not None}
+
+
+def _create(project: Project, options: dict[str, Any]) -> Study:
+    design = _given(options, (*DESIGN_FLAGS, *RULE_FLAGS, "split", "merge_identical"))
+    if options["items_from"]:
+        design["items_from"] = find_study(project, options["items_from"])
+        options["dataset"] = design["items_from"].dataset.name
+    if not options["study"] or not options["protocol"]:
+        raise Refusal("Give the study a name and a --protocol.")
+    dataset = project.datasets.filter(name=options["dataset"]).first()
+    if dataset is None:
+        names = ", ".join(project.datasets.values_list("name", flat=True)) or "none yet"
+        raise Refusal(f"Name one of the project's datasets with --dataset: {names}.")
+    systems, wanted = list(systems_of(dataset)), set(options["system"])
+    if unknown := wanted - {name for system in systems for name in (system.name, str(system))}:
+        raise Refusal(
+            f"{min(unknown)!r} has no outputs for {dataset}. These do: {', '.join(map(str, systems))}."
+        )
+    chosen = [system for system in systems if not wanted or wanted & {system.name, str(system)}]
+    protocol = options["protocol"]
+    if protocol.endswith((".yaml", ".yml")):
+        design["protocol_text"], protocol = "\n".join(read_lines(protocol)) + "\n", Path(protocol).stem[:60]
+    return lifecycle.create_study(project, options["study"], protocol, dataset, chosen, **design)

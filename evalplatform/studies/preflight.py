@@ -1,0 +1,130 @@
+"""The check before launch: what would waste raters' time or the study's money."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from evalplatform.corpus.models import System
+from evalplatform.stats.power import detectable_effect, quick_power
+from evalplatform.studies.items import PlannedItem
+from evalplatform.studies.lifecycle import launch_obstacle
+from evalplatform.studies.models import Study
+from evalplatform.studies.sampling import Plan, plan_items
+
+MISSING_VALUE_WORDS = {"nan", "none", "null", "n/a", "na"}
+MEDIUM_EFFECT = 0.5
+WANTED_POWER = 0.8
+EXAMPLES_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    text: str
+    examples: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Preflight:
+    items: int
+    sources: int
+    ratings: int
+    # Why the study cannot be launched, if it cannot. Findings only warn.
+    obstacle: str
+    findings: list[Finding]
+
+
+def check_study(study: Study) -> Preflight:
+    plan = plan_items(study)
+    obstacle = launch_obstacle(study, plan)
+    findings = [*_coverage_findings(study, plan)]
+    if not obstacle:
+        findings += [*_text_findings(plan.items), *_design_findings(study, plan.items)]
+    by_system = Counter(item.outputs[0][0].system_id for item in plan.items)
+    overlap = sum(-(-count * study.overlap_percent // 100) for count in by_system.values())
+    ratings = len(plan.items) * study.ratings_per_item + overlap * study.overlap_extra
+    return Preflight(
+        len(plan.items), len({item.source.pk for item in plan.items}), ratings, obstacle, findings
+    )
+
+
+def _coverage_findings(study: Study, plan: Plan) -> Iterator[Finding]:
+    if plan.incomplete_sources:
+        outcome = (
+            "They are left out" if study.complete_sources_only else "They are rated for the other systems"
+        )
+        text = f"Sources for which a chosen system has no output: {plan.incomplete_sources:,}. {outcome}."
+        yield Finding("missing-sources", text)
+    if study.items_from is None and study.sample_size and 0 < plan.eligible_sources < study.sample_size:
+        text = (
+            f"The sample is to have {study.sample_size:,} sources, but there are {plan.eligible_sources:,}."
+        )
+        yield Finding("short-sample", text)
+    if plan.unaligned_sources:
+        text = "Documents shown whole, because an output has another number of paragraphs"
+        yield Finding("unaligned", f"{text}: {plan.unaligned_sources:,}.")
+    if study.protocol.sources not in {"any", study.dataset.kind}:
+        text = f"This protocol was written for {study.protocol.sources}, but the dataset holds {study.dataset.kind}."
+        yield Finding("other-kind", text)
+
+
+def _text_findings(items: list[PlannedItem]) -> Iterator[Finding]:
+    found: dict[str, dict[str, None]] = {"empty": {}, "nan": {}, "duplicate": {}, "names-system": {}}
+    first_with_text: dict[tuple[int, int | None, str], int] = {}
+    for item in items:
+        for text, outputs in zip(item.texts, item.outputs, strict=True):
+            text, output = text.strip(), outputs[0]
+            place = f"{output.system}, source {item.source.key}"
+            place += (f", sample {output.sample}" if output.sample else "") + _paragraph(item)
+            if not text:
+                found["empty"][place] = None
+            elif text.casefold() in MISSING_VALUE_WORDS:
+                found["nan"][place] = None
+            elif first_with_text.setdefault((item.source.pk, item.span, text), output.pk) != output.pk:
+                found["duplicate"][place] = None
+            if any(_names(each.system, text, item.source_text) for each in outputs):
+                found["names-system"][place] = None
+    wording = {
+        "empty": "Empty outputs: {:,}. Raters are told that the text is empty.",
+        "nan": 'Outputs that are only "nan" or a like word for a missing value: {:,}. They are shown as they are.',
+        "duplicate": "Outputs that repeat another of the same source: {:,}. Merging them saves ratings.",
+        "names-system": "Outputs that hold their own system's name, which tells the rater who wrote them: {:,}.",
+    }
+    for code, places in found.items():
+        if places:
+            yield Finding(code, wording[code].format(len(places)), list(places)[:EXAMPLES_SHOWN])
+
+
+def _paragraph(item: PlannedItem) -> str:
+    return "" if item.span is None else f", paragraph {item.span + 1}"
+
+
+def _names(system: System, text: str, source_text: str) -> bool:
+    """A name that is also an everyday word, or stands in the source, gives nothing away."""
+    if len(system.name) < 3 or system.kind == System.Kind.HUMAN or system.name.lower() not in text.lower():
+        return False
+    word = re.compile(rf"(?<!\w){re.escape(system.name)}(?!\w)", re.IGNORECASE)
+    return bool(word.search(text)) and not word.search(source_text)
+
+
+def _design_findings(study: Study, items: list[PlannedItem]) -> Iterator[Finding]:
+    if study.ratings_per_item == 1 and not study.overlap_percent:
+        text = "No two raters will share an item, so agreement cannot be estimated. Give some items extra ratings."
+        yield Finding("no-overlap", text)
+    links = [output for item in items for outputs in item.outputs for output in outputs]
+    systems = len({output.system.name for output in links})
+    if systems < 2 or study.protocol.is_pairwise:
+        return
+    sources = len({item.source.group or item.source.pk for item in items})
+    design = {
+        "sources": sources,
+        "outputs_per_source": max(1, round(len(links) / systems / sources)),
+        "ratings_per_item": study.ratings_per_item,
+        "systems": systems,
+    }
+    if (power := quick_power(**design, d=MEDIUM_EFFECT)) < WANTED_POWER:
+        text = f"Low power: a medium difference (d = {MEDIUM_EFFECT}) would be found about {power:.0%} of the time."
+        if effect := detectable_effect(**design):
+            text += f" It takes d = {effect:.1f} to reach {WANTED_POWER:.0%}."
+        yield Finding("low-power", text + " The Planning tab shows what would help.")

@@ -1,0 +1,120 @@
+"""Simulated raters, for a look at the results before any money is spent."""
+
+import random
+from collections import defaultdict
+from datetime import timedelta
+from itertools import cycle
+from statistics import fmean
+
+from django.db import transaction
+from django.utils import timezone
+
+from evalplatform.accounts.models import User
+from evalplatform.studies.lifecycle import (
+    DESIGN_FIELDS,
+    close_study,
+    create_study,
+    delete_study,
+    launch_study,
+)
+from evalplatform.studies.models import Enrolment, Item, Participant, Rating, Study
+from evalplatform.studies.places import recount_places
+from evalplatform.studies.protocols.answers import applies
+from evalplatform.studies.protocols.questions import Answer, Answers, Question
+
+# Standard deviations on a latent scale, near those of real fluency ratings.
+SPREAD = {"system": 0.5, "source": 0.3, "item": 0.6, "rater": 0.3, "noise": 0.6}
+ITEMS_FOR_A_RATER = 40
+COPIED_RULES = ("ratings_per_item", "overlap_percent", "overlap_extra", "most_per_rater")
+
+
+@transaction.atomic
+def dry_run(study: Study, user: User | None = None) -> Study:
+    """A simulated copy of the study, in place of any earlier one. The study itself is not touched."""
+    for earlier in study.dry_runs.all():
+        delete_study(earlier)
+    design = {name: getattr(study, name) for name in (*DESIGN_FIELDS, *COPIED_RULES)}
+    if study.state != Study.State.DRAFT:
+        design["items_from"] = study
+    copy = create_study(
+        study.project,
+        f"Dry run of {study.name}"[:200],
+        study.protocol_name,
+        study.dataset,
+        study.systems.all(),
+        protocol_text=study.protocol_text,
+        is_simulated=True,
+        dry_run_of=study,
+        **design,
+    )
+    simulate_study(copy, user)
+    return copy
+
+
+@transaction.atomic
+def simulate_study(study: Study, user: User | None = None) -> None:
+    """Launch a draft that is marked as simulated, fill it with seeded random ratings and close it."""
+    assert study.is_simulated
+    launch_study(study, user)
+    chance = random.Random(study.seed)
+    effects: dict[tuple[str, str, object], float] = {}
+
+    def effect(question: Question, factor: str, level: object) -> float:
+        return effects.setdefault((question.key, factor, level), chance.gauss(0, SPREAD[factor]))
+
+    items = list(
+        study.items.filter(kind=Item.Kind.REGULAR).prefetch_related("links__output").order_by("rank")
+    )
+    raters = cycle(_enrol_raters(study, items, chance))
+    ratings, now = [], timezone.now()
+    for item in items:
+        systems = defaultdict(list)
+        for link in item.links.all():
+            systems[link.position].append(link.output.system_id)
+        for _ in range(item.target):
+            rater = next(raters)
+            answers: Answers = {}
+            for question in study.protocol.questions:
+                if question.level and applies(question, study.protocol.questions, answers):
+                    sides = [
+                        fmean(effect(question, "system", pk) for pk in systems[at]) for at in sorted(systems)
+                    ]
+                    latent = sides[0] - sum(sides[1:]) + chance.gauss(0, SPREAD["noise"])
+                    for factor, level in (("source", item.source_id), ("item", item.pk), ("rater", rater.pk)):
+                        latent += effect(question, factor, level)
+                    answers[question.key] = _answer(question, latent)
+            took = timedelta(seconds=chance.lognormvariate(2.7, 0.5))
+            times = {"shown_at": now - took, "submitted_at": now}
+            ratings.append(Rating(item=item, enrolment=rater, answers=answers, origin="simulated", **times))
+    Rating.objects.bulk_create(ratings, batch_size=1000)
+    recount_places(study)
+    close_study(study, user)
+
+
+def _enrol_raters(study: Study, items: list[Item], chance: random.Random) -> list[Enrolment]:
+    rules = study.protocol.assignment
+    each = study.most_per_rater or (not rules.repeatable and rules.task_size) or ITEMS_FOR_A_RATER
+    needed = 0 if rules.everyone_rates_all else -(-sum(item.target for item in items) // each)
+    names = [f"simulated-{number + 1:03}" for number in range(max(needed, *(item.target for item in items)))]
+    simulated = {"project": study.project, "channel": Participant.Channel.SIMULATED}
+    Participant.objects.bulk_create(
+        [Participant(external_id=name, **simulated) for name in names], ignore_conflicts=True
+    )
+    known = {participant.external_id: participant for participant in Participant.objects.filter(**simulated)}
+    asked = [question for question in study.protocol.demographics if question.level]
+    return Enrolment.objects.bulk_create(
+        Enrolment(
+            study=study,
+            participant=known[name],
+            demographics={question.key: _answer(question, chance.gauss(0, 1)) for question in asked},
+        )
+        for name in names
+    )
+
+
+def _answer(question: Question, latent: float) -> Answer:
+    """Spread the latent values from -2 to 2 evenly over the scale."""
+    scale: list[Answer] = [value for value, _ in question.choices] or list(range(101))
+    if question.kind in {"yes_no", "pairwise"}:
+        scale.reverse()
+    return scale[min(len(scale) - 1, max(0, int((latent + 2) / 4 * len(scale))))]
