@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 from django.db.models import QuerySet
@@ -14,12 +15,7 @@ from evalplatform.errors import Refusal
 from evalplatform.jobs.actions import start_job
 from evalplatform.jobs.models import Job
 from evalplatform.jobs.run import JobRun, storable
-from evalplatform.modelling.model_names import (
-    absolute_folders,
-    check_models,
-    configure_for_worker,
-    is_server_admin,
-)
+from evalplatform.modelling.model_names import configure_for_worker, prepare_settings
 from evalplatform.modelling.names import clean_name, free_name, still_there
 from generation import interface
 from generation.data.splits import seeded_rank
@@ -63,26 +59,21 @@ def start_generation(
 
     Under the name of a system with the same settings, only the sources that it lacks are run.
     """
-    project, admin, selection = dataset.project, is_server_admin(user), selection or Selection()
+    project, selection = dataset.project, selection or Selection()
     spec = get_method(method, TASK_OF_KIND[dataset.kind])
-    chosen = spec.configure(preset, **(settings or {})).model_dump(mode="json")
-    trained = check_models(project, spec, chosen, admin)
-    chosen = absolute_folders(spec, chosen, trained)
-    _check_selection(dataset, spec, selection)
-    config = {"method": spec.name, "task": spec.task, "settings": chosen, "trained": trained}
-    if name:
-        name = clean_name(name, "system")
-        _check_system_name(project, name, config)
-    else:
-        name = free_name(spec.name, lambda candidate: _name_is_free(project, candidate, config))
     params = {
-        **config,
-        "preset": preset,
-        "admin": admin,
-        "dataset": dataset.pk,
-        "selection": asdict(selection),
-        "system": name,
+        "method": spec.name,
+        "task": spec.task,
+        **prepare_settings(project, spec, preset, settings or {}, user),
     }
+    _check_selection(dataset, spec, selection)
+    config = _config_of(params)
+    name = (
+        clean_name(name, "system") if name else free_name(spec.name, partial(_name_is_free, project, config))
+    )
+    if not _name_is_free(project, config, name):
+        raise Refusal(_name_taken(name))
+    params |= {"dataset": dataset.pk, "selection": asdict(selection), "system": name}
     kind = "generate" if spec.runs_model else "generate-remote"
     return start_job(project, kind, params, title=f"Generate {name} for {dataset.name}", user=user)
 
@@ -122,16 +113,11 @@ def _fits_stored_systems(project: Project, name: str, config: dict[str, Any]) ->
     )
 
 
-def _name_is_free(project: Project, name: str, config: dict[str, Any]) -> bool:
+def _name_is_free(project: Project, config: dict[str, Any], name: str) -> bool:
     waiting = project.jobs.filter(kind__in=KINDS, state__in=[Job.State.QUEUED, Job.State.RUNNING])
     return _fits_stored_systems(project, name, config) and all(
         _config_of(job.params) == config for job in waiting if job.params["system"] == name
     )
-
-
-def _check_system_name(project: Project, name: str, config: dict[str, Any]) -> None:
-    if not _name_is_free(project, name, config):
-        raise Refusal(_name_taken(name))
 
 
 def _name_taken(name: str) -> str:

@@ -4,9 +4,9 @@ The library loads any folder that it is given, so this is where researchers are 
 project's trained models and to hub names. Only the server's admin may name anything else.
 """
 
+import os
 import re
 import time
-from pathlib import Path
 from typing import Any
 
 from evalplatform.accounts.models import Project, User
@@ -23,12 +23,38 @@ ADMIN_SETTINGS = ("endpoint",)
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*(@\w[\w.-]*)?", re.ASCII)
 
 
-def is_server_admin(user: User | None) -> bool:
-    """No user means the command line."""
-    return user is None or user.is_superuser
+def prepare_settings(
+    project: Project, spec: Spec, preset: str, changes: dict[str, Any], user: User | None
+) -> dict[str, Any]:
+    """Check the settings as this user's, and give the job parameters that `configure_for_worker` reads."""
+    # No user means the command line.
+    admin = user is None or user.is_superuser
+    _check_nothing_is_missing(project, spec, {**spec.presets.get(preset, {}), **changes})
+    settings = spec.configure(preset, **changes).model_dump(mode="json")
+    trained = _check_models(project, spec, settings, admin)
+    for setting in spec.config.fields_naming_models().keys() - trained.keys():
+        if _is_on_disk(settings[setting]):
+            # The worker runs in another directory.
+            settings[setting] = os.path.realpath(settings[setting])
+    return {"preset": preset, "settings": settings, "trained": trained, "admin": admin}
 
 
-def check_models(project: Project, spec: Spec, settings: dict[str, Any], admin: bool) -> dict[str, int]:
+def _check_nothing_is_missing(project: Project, spec: Spec, given: dict[str, Any]) -> None:
+    for setting, accepts in spec.config.fields_naming_models().items():
+        if accepts.trained_by and setting not in given and spec.config.model_fields[setting].is_required():
+            names = ", ".join(model.name for model in usable_models(project, accepts))
+            advice = f"Choose from: {names}." if names else f"Train one with {accepts.trained_by[0]} first."
+            raise Refusal(f"{spec.name} needs a trained model as its setting {setting!r}. {advice}")
+
+
+def usable_models(project: Project, accepts: ModelField) -> list[TrainedModel]:
+    """Newest first, and in the order of the trainers that the field prefers."""
+    models = project.trained_models.filter(trainer__in=accepts.trained_by).select_related("job")
+    usable = [model for model in models if model.is_ready or model.is_training]
+    return sorted(usable, key=lambda model: accepts.trained_by.index(model.trainer))
+
+
+def _check_models(project: Project, spec: Spec, settings: dict[str, Any], admin: bool) -> dict[str, int]:
     """Refuse what this person may not name, and give the id of each trained model that is named."""
     if not admin:
         _check_admin_settings(spec, settings)
@@ -76,14 +102,8 @@ def _check_other(name: str, accepts: ModelField, admin: bool) -> None:
 
 
 def _is_on_disk(name: str) -> bool:
-    return len(name) > 200 or any(Path(path).exists() for path in (name, name.partition("@")[0]))
-
-
-def absolute_folders(spec: Spec, settings: dict[str, Any], trained: dict[str, int]) -> dict[str, Any]:
-    """The settings with the admin's folders made absolute, since a worker runs somewhere else."""
-    others = spec.config.fields_naming_models().keys() - trained.keys()
-    paths = {setting: Path(settings[setting][:200]) for setting in others}
-    return settings | {setting: str(path.resolve()) for setting, path in paths.items() if path.is_dir()}
+    # os.path, unlike pathlib, answers no for a name that is too long or may not be read.
+    return os.path.exists(name) or os.path.exists(name.partition("@")[0])  # noqa: PTH110
 
 
 def configure_for_worker(run: JobRun, spec: Spec) -> Any:

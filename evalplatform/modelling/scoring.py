@@ -179,9 +179,7 @@ def _score_system(
             references[source].append(text)
         rows = [row for row in rows if row[2] in references]
         if len(rows) < covered:
-            run.log(
-                f"{metric.label} of {system}: {covered - len(rows):,} outputs have no reference to compare with."
-            )
+            run.log(f"{metric.label} of {system}: {covered - len(rows):,} outputs have no reference.")
     if not rows:
         return
     ids, texts, source_ids, sources = zip(*rows, strict=True)

@@ -17,12 +17,7 @@ from evalplatform.jobs.models import Job
 from evalplatform.jobs.run import JobRun
 from evalplatform.modelling.curves import CurveRecorder, curves_of
 from evalplatform.modelling.definitions import require_terms
-from evalplatform.modelling.model_names import (
-    absolute_folders,
-    check_models,
-    configure_for_worker,
-    is_server_admin,
-)
+from evalplatform.modelling.model_names import configure_for_worker, prepare_settings
 from evalplatform.modelling.models import StyleCorpus, TrainedModel, WordList
 from evalplatform.modelling.names import free_name, still_there
 from evalplatform.modelling.style import sentences_of
@@ -50,19 +45,14 @@ def start_training(
     user: User | None = None,
 ) -> Job:
     """Queue the training. The job's `trained_model` has its name at once, for later jobs to use."""
-    project, admin, spec = data.project, is_server_admin(user), get_trainer(trainer)
+    project, spec = data.project, get_trainer(trainer)
     _check_data(data, trainer, spec.data)
-    chosen = spec.configure(preset, **(settings or {})).model_dump(mode="json")
-    trained = check_models(project, spec, chosen, admin)
     name = name or free_name(trainer, lambda one: not project.trained_models.filter(name=one).exists())
     if not _NAME.fullmatch(name):
         raise Refusal("A model's name takes up to 80 letters, digits, hyphens and underscores.")
     params = {
         "trainer": trainer,
-        "preset": preset,
-        "settings": absolute_folders(spec, chosen, trained),
-        "trained": trained,
-        "admin": admin,
+        **prepare_settings(project, spec, preset, settings or {}, user),
         "data": data.pk,
         "data_name": data.name,
         "word_lists": [word_list.pk for word_list in word_lists],

@@ -1,5 +1,6 @@
 """Support documents: each term's best abstracts by BM25, with none shared between splits."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -12,6 +13,9 @@ from generation.errors import GenerationError
 SEPARATOR = " <P> "
 # A term looks this many times deeper than it needs, since other splits take some of its matches.
 _DEPTH = 20
+
+# bm25s turns its own debug messages on when it is imported.
+logging.getLogger("bm25s").setLevel(logging.WARNING)
 
 
 class AbstractIndex:

@@ -1,6 +1,7 @@
 """Word lists, and the stand-ins for the two that cannot be shipped."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from generation.metrics.analysis import Analyser, load_analyser
 # The AVL's own bar is a word half as frequent again in academic text as elsewhere.
 ACADEMIC_RATIO = 1.5
 ACADEMIC_MINIMUM_SENTENCES = 3
+_WORD = re.compile(r"\b[^\W\d_]{3,}\b")
 
 
 @dataclass(frozen=True)
@@ -50,28 +52,30 @@ def derive_academic_words(journal: Sequence[str], news: Sequence[str]) -> WordLi
     """A stand-in for the AVL. Pass the sentences of the training split only."""
     if not journal or not news:
         raise GenerationError("Academic words need training sentences from both journal and news.")
-    journal_counts, sentences_with, journal_total = _count_lemmas(journal)
-    news_counts, _, news_total = _count_lemmas(news)
+    journal_forms, news_forms = (Counter(_WORD.findall(" ".join(side))) for side in (journal, news))
+    # Tagging each distinct form once takes seconds, where tagging every sentence takes minutes.
+    forms = sorted(form for form in journal_forms | news_forms if form.islower())
+    lemma_of = {
+        form: tokens[0].lemma
+        for form, tokens in zip(forms, load_analyser().analyse(forms), strict=True)
+        if len(tokens) == 1 and not tokens[0].is_function_word
+    }
+    journal_rates, news_rates = (_rates(side, lemma_of) for side in (journal_forms, news_forms))
+    sentences_with = Counter(
+        lemma for sentence in journal for lemma in {lemma_of.get(form) for form in _WORD.findall(sentence)}
+    )
     words = (
         lemma
-        for lemma, count in journal_counts.items()
+        for lemma, rate in journal_rates.items()
         if sentences_with[lemma] >= ACADEMIC_MINIMUM_SENTENCES
-        and count / journal_total >= ACADEMIC_RATIO * news_counts[lemma] / news_total
+        and rate >= ACADEMIC_RATIO * news_rates.get(lemma, 0)
     )
     return WordList.of("stand-in-from-style-corpus", words)
 
 
-def _count_lemmas(sentences: Sequence[str]) -> tuple[Counter[str], Counter[str], int]:
+def _rates(forms: Counter[str], lemma_of: dict[str, str]) -> dict[str, float]:
     counts: Counter[str] = Counter()
-    sentences_with: Counter[str] = Counter()
-    total = 0
-    for tokens in load_analyser().analyse(sentences):
-        lemmas = [
-            token.lemma
-            for token in tokens
-            if token.lemma.isalpha() and token.lemma.islower() and not token.is_function_word
-        ]
-        counts.update(lemmas)
-        sentences_with.update(set(lemmas))
-        total += len(tokens)
-    return counts, sentences_with, max(total, 1)
+    for form in forms.keys() & lemma_of.keys():
+        counts[lemma_of[form]] += forms[form]
+    total = forms.total()
+    return {lemma: count / total for lemma, count in counts.items()}

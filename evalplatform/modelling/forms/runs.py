@@ -117,7 +117,7 @@ class ScoreForm(forms.Form):
                 ("small", "Small: distilgpt2 and distilbert"),
                 ("paper", "Paper: GPT and roberta-large"),
             ],
-            help_text="For perplexity and BERTScore. Only the paper’s models give figures comparable with it.",
+            help_text="For perplexity and BERTScore. Only the paper’s give figures comparable with it.",
         )
         self.fields["level"] = forms.ChoiceField(
             label="SARI, BLEU and FKGL",

@@ -6,7 +6,7 @@ from django import forms
 from django.forms import BoundField
 
 from evalplatform.accounts.models import Project
-from evalplatform.modelling.model_names import ADMIN_SETTINGS
+from evalplatform.modelling.model_names import ADMIN_SETTINGS, usable_models
 from evalplatform.modelling.models import TrainedModel
 from generation.config import ModelField
 from generation.specs import Spec
@@ -70,13 +70,6 @@ class SettingsForm(forms.Form):
                 # Browsers send line breaks as CRLF, which a model would read as other tokens.
                 values[name] = self.cleaned_data.get(name + _NAMED) or value.replace("\r\n", "\n")
         return values
-
-
-def usable_models(project: Project, accepts: ModelField) -> list[TrainedModel]:
-    """Newest first, and in the order of the trainers that the field prefers."""
-    models = project.trained_models.filter(trainer__in=accepts.trained_by).select_related("job")
-    usable = [model for model in models if model.is_ready or model.is_training]
-    return sorted(usable, key=lambda model: accepts.trained_by.index(model.trainer))
 
 
 def _status(model: TrainedModel) -> str:

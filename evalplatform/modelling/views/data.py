@@ -65,7 +65,7 @@ def attach_support(request: HttpRequest, project: Project) -> HttpResponse:
         request,
         form,
         "Attach support documents",
-        "Each term gets the abstracts that match it best. No abstract is given to terms of two different splits.",
+        "Each term gets the abstracts that match it best. No abstract is shared between splits.",
     )
 
 

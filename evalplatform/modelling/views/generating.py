@@ -8,8 +8,9 @@ from evalplatform.accounts.access import project_view, user_of
 from evalplatform.accounts.models import Project
 from evalplatform.corpus.models import Dataset
 from evalplatform.modelling.forms.runs import GenerateForm
-from evalplatform.modelling.forms.settings import SettingsForm, usable_models
+from evalplatform.modelling.forms.settings import SettingsForm
 from evalplatform.modelling.generating import KINDS, TASK_OF_KIND, generate_missing, start_generation
+from evalplatform.modelling.model_names import usable_models
 from evalplatform.modelling.views.submitting import posted, preset_of, spec_or_404, submit
 from evalplatform.web.pages import reporting
 from generation.registry import METHODS, MethodSpec
