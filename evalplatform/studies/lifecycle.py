@@ -19,7 +19,7 @@ from evalplatform.studies.sampling import Plan, plan_items
 
 DESIGN_FIELDS = (
     *("split", "sample_size", "seed", "outputs_per_system", "paragraphs_per_source"),
-    *("complete_sources_only", "merge_identical", "items_from"),
+    *("stratify_by", "strata", "per_stratum", "complete_sources_only", "merge_identical", "items_from"),
 )
 
 
@@ -136,6 +136,8 @@ def _save_design(study: Study, systems: list[System]) -> None:
         study.dataset, systems = study.items_from.dataset, list(study.items_from.systems.all())
     if any(part.project_id != study.project_id for part in (study.dataset, *systems)):
         raise Refusal("The dataset and the systems must belong to the study's project.")
+    if bool(study.stratify_by) != bool(study.per_stratum):
+        raise Refusal("A stratified draw needs both a tag and the number to draw for each of its values.")
     check_rules(study)
     study.save()
     study.systems.set(systems)

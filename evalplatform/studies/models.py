@@ -54,6 +54,10 @@ class Study(models.Model):
     seed = models.PositiveIntegerField(default=1)
     outputs_per_system = models.PositiveSmallIntegerField(default=1)
     paragraphs_per_source = models.PositiveSmallIntegerField(null=True, blank=True)
+    stratify_by = models.CharField(max_length=100, blank=True)
+    # The values of that tag to draw from. None listed means all.
+    strata = models.JSONField(default=list, blank=True)
+    per_stratum = models.PositiveIntegerField(null=True, blank=True)
     complete_sources_only = models.BooleanField(default=True)
     merge_identical = models.BooleanField(default=False)
     items_from = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")

@@ -64,9 +64,11 @@ def _coverage_findings(study: Study, plan: Plan) -> Iterator[Finding]:
     if plan.unaligned_sources:
         text = "Documents shown whole, because an output has another number of paragraphs"
         yield Finding("unaligned", f"{text}: {plan.unaligned_sources:,}.")
-    if study.protocol.sources not in {"any", study.dataset.kind}:
-        text = f"This protocol was written for {study.protocol.sources}, but the dataset holds {study.dataset.kind}."
-        yield Finding("other-kind", text)
+    for stratum, found in plan.short_strata.items():
+        text = f"There are {found:,} to draw from where {study.stratify_by} is {stratum}"
+        yield Finding("short-stratum", f"{text}, and {study.per_stratum:,} are wanted.")
+    if (expected := study.protocol.sources) not in {"any", study.dataset.kind}:
+        yield Finding("other-kind", f"This protocol is for {expected}, but these are {study.dataset.kind}.")
 
 
 def _text_findings(items: list[PlannedItem]) -> Iterator[Finding]:
@@ -87,9 +89,9 @@ def _text_findings(items: list[PlannedItem]) -> Iterator[Finding]:
                 found["names-system"][place] = None
     wording = {
         "empty": "Empty outputs: {:,}. Raters are told that the text is empty.",
-        "nan": 'Outputs that are only "nan" or a like word for a missing value: {:,}. They are shown as they are.',
+        "nan": 'Outputs that are only "nan" or the like: {:,}. They are shown as they are.',
         "duplicate": "Outputs that repeat another of the same source: {:,}. Merging them saves ratings.",
-        "names-system": "Outputs that hold their own system's name, which tells the rater who wrote them: {:,}.",
+        "names-system": "Outputs that give their system away by naming it: {:,}.",
     }
     for code, places in found.items():
         if places:
@@ -110,8 +112,8 @@ def _names(system: System, text: str, source_text: str) -> bool:
 
 def _design_findings(study: Study, items: list[PlannedItem]) -> Iterator[Finding]:
     if study.ratings_per_item == 1 and not study.overlap_percent:
-        text = "No two raters will share an item, so agreement cannot be estimated. Give some items extra ratings."
-        yield Finding("no-overlap", text)
+        text = "No two raters will share an item, so agreement cannot be estimated."
+        yield Finding("no-overlap", f"{text} Give some items extra ratings under Rules.")
     links = [output for item in items for outputs in item.outputs for output in outputs]
     systems = len({output.system.name for output in links})
     if systems < 2 or study.protocol.is_pairwise:
@@ -124,7 +126,7 @@ def _design_findings(study: Study, items: list[PlannedItem]) -> Iterator[Finding
         "systems": systems,
     }
     if (power := quick_power(**design, d=MEDIUM_EFFECT)) < WANTED_POWER:
-        text = f"Low power: a medium difference (d = {MEDIUM_EFFECT}) would be found about {power:.0%} of the time."
+        text = f"Low power: a medium difference (d = {MEDIUM_EFFECT}) would be found {power:.0%} of the time."
         if effect := detectable_effect(**design):
             text += f" It takes d = {effect:.1f} to reach {WANTED_POWER:.0%}."
         yield Finding("low-power", text + " The Planning tab shows what would help.")

@@ -11,6 +11,7 @@ from evalplatform.corpus.models import Dataset, Output, Source
 from evalplatform.corpus.segments import output_paragraphs, source_paragraphs
 from evalplatform.studies.items import PlannedItem, seeded_number, tags_of
 from evalplatform.studies.models import Item, ItemOutput, Study
+from evalplatform.studies.strata import draw_strata
 
 SOURCES_AT_A_TIME = 500
 
@@ -25,6 +26,7 @@ class Plan:
     incomplete_sources: int = 0
     # Documents shown whole, because an output's paragraphs cannot be lined up with theirs.
     unaligned_sources: int = 0
+    short_strata: dict[str, int] = field(default_factory=dict)
 
 
 def plan_items(study: Study, most_sources: int | None = None) -> Plan:
@@ -44,6 +46,8 @@ def plan_items(study: Study, most_sources: int | None = None) -> Plan:
         )
         for pk in ids:
             _plan_source(study, sources[pk], sources[pk].chosen, plan)  # type: ignore[attr-defined]
+    if study.stratify_by and not most_sources:
+        plan.items, plan.short_strata = draw_strata(study, plan.items)
     return plan
 
 

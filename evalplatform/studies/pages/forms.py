@@ -7,6 +7,7 @@ from evalplatform.accounts.models import Project
 from evalplatform.corpus.browsing import splits_of, systems_of
 from evalplatform.corpus.models import Dataset
 from evalplatform.studies.catalogue import available_protocols
+from evalplatform.studies.items import tags_of
 from evalplatform.studies.lifecycle import DESIGN_FIELDS
 from evalplatform.studies.models import Study
 from evalplatform.studies.protocols.parsing import parse_protocol
@@ -36,11 +37,23 @@ class SystemsField(forms.ModelMultipleChoiceField):
         return f"{system} · {system.sources:,} sources"
 
 
+class ValuesField(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        return [part.strip() for part in super().clean(value).split(",") if part.strip()]
+
+
 class DesignForm(forms.ModelForm):
     """What is rated. The fields that the protocol or the dataset has no use for are left out."""
 
     systems = SystemsField(None, required=False)
     split = forms.ChoiceField(required=False)
+    stratify_by = forms.ChoiceField(required=False, label="Draw equally for each value of")
+    strata = ValuesField(
+        required=False, label="Only these values", help_text="Separated by commas. Leave it empty for all."
+    )
 
     class Meta:
         model = Study
@@ -50,6 +63,7 @@ class DesignForm(forms.ModelForm):
             "sample_size": "Number of sources",
             "outputs_per_system": "Outputs from each system for a source",
             "paragraphs_per_source": "Paragraphs from each document",
+            "per_stratum": "Number to draw for each value",
             "complete_sources_only": "Only sources that every chosen system covers",
             "merge_identical": "Merge identical outputs of a source into one item",
             "items_from": "Or rate the items of another study",
@@ -59,6 +73,7 @@ class DesignForm(forms.ModelForm):
             "sample_size": "Drawn at random. Leave it empty for all.",
             "seed": "The same seed draws the same sample and order.",
             "paragraphs_per_source": "Drawn at random. Leave it empty for all.",
+            "per_stratum": "Paragraphs where the protocol rates paragraphs, and sources otherwise.",
             "merge_identical": "The rating then counts for each of those systems, and once for agreement.",
             "items_from": "Takes that study's frozen texts, in place of the systems and sample chosen here.",
         }
@@ -68,6 +83,8 @@ class DesignForm(forms.ModelForm):
         fields: dict[str, Any] = self.fields
         fields["systems"].queryset = systems_of(dataset)
         fields["split"].choices = [("", "All"), *((split, split) for split in splits_of(dataset))]
+        tags = sorted({tag for source in dataset.sources.only("meta")[:200] for tag in tags_of(source)})
+        fields["stratify_by"].choices = [("", "No tag"), *((tag, tag) for tag in tags)]
         fields["items_from"].queryset = launched_studies(dataset.project).filter(dataset=dataset)
         if protocol.assignment.everyone_rates_all:
             fields["ratings_per_item"].label = "Number of annotators"
@@ -77,6 +94,7 @@ class DesignForm(forms.ModelForm):
             "items_from": not fields["items_from"].queryset.exists(),
             "paragraphs_per_source": protocol.display.unit != "paragraph",
             "merge_identical": protocol.is_pairwise,
+            **dict.fromkeys(["stratify_by", "strata", "per_stratum"], not tags),
         }
         for name in filter(unused.get, unused):
             del fields[name]

@@ -7,7 +7,7 @@ from evalplatform.accounts.commands import ProjectCommand, find_project
 from evalplatform.accounts.models import Project
 from evalplatform.corpus.browsing import systems_of
 from evalplatform.errors import Refusal
-from evalplatform.intake.lines import read_lines
+from evalplatform.intake.encodings import detect_encoding, text_lines
 from evalplatform.studies import lifecycle
 from evalplatform.studies.access import find_study
 from evalplatform.studies.coverage import coverage_of
@@ -23,7 +23,7 @@ MOVES = {
     "close": lifecycle.close_study,
 }
 RULE_FLAGS = ("ratings_per_item", "overlap_percent", "most_per_rater")
-DESIGN_FLAGS = ("sample_size", "seed", "outputs_per_system", "paragraphs_per_source")
+DESIGN_FLAGS = ("sample_size", "seed", "outputs_per_system", "paragraphs_per_source", "per_stratum")
 
 
 class Command(ProjectCommand):
@@ -39,6 +39,8 @@ class Command(ProjectCommand):
         design.add_argument("--dataset", help="the dataset's name")
         design.add_argument("--system", action="append", default=[], help="repeat it for each (default: all)")
         design.add_argument("--split")
+        design.add_argument("--stratify-by", metavar="TAG")
+        design.add_argument("--strata", nargs="+", metavar="VALUE", help="that tag's values (default: all)")
         design.add_argument("--merge-identical", action="store_true")
         design.add_argument("--items-from", metavar="STUDY", help="rate that study's items again")
         rules = parser.add_argument_group("for create and rules")
@@ -82,8 +84,16 @@ def _given(options: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
     return {name: options[name] for name in names if options[name] is not None}
 
 
+def _read_protocol(path: Path) -> str:
+    if not path.is_file():
+        raise Refusal(f"There is no file {path}.")
+    return "".join(text_lines(path, path.name, detect_encoding(path, path.name)))
+
+
 def _create(project: Project, options: dict[str, Any]) -> Study:
-    design = _given(options, (*DESIGN_FLAGS, *RULE_FLAGS, "split", "merge_identical"))
+    design = _given(
+        options, (*DESIGN_FLAGS, *RULE_FLAGS, "split", "stratify_by", "strata", "merge_identical")
+    )
     if options["items_from"]:
         design["items_from"] = find_study(project, options["items_from"])
         options["dataset"] = design["items_from"].dataset.name
@@ -101,5 +111,5 @@ def _create(project: Project, options: dict[str, Any]) -> Study:
     chosen = [system for system in systems if not wanted or wanted & {system.name, str(system)}]
     protocol = options["protocol"]
     if protocol.endswith((".yaml", ".yml")):
-        design["protocol_text"], protocol = "\n".join(read_lines(protocol)) + "\n", Path(protocol).stem[:60]
+        design["protocol_text"], protocol = _read_protocol(Path(protocol)), Path(protocol).stem[:60]
     return lifecycle.create_study(project, options["study"], protocol, dataset, chosen, **design)
