@@ -9,7 +9,8 @@ display:
   unit: whole             # or paragraph
 
 instructions: |
-  Read both texts, then answer the questions. You can write **Markdown** here.
+  Read both texts, then answer the questions.
+  You can write **Markdown** here.
 
 # Kinds: likert, yes_no, choice, slider, text and pairwise.
 questions:
