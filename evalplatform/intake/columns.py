@@ -11,9 +11,9 @@ ALIASES = {
         "source_id": "source_id term_id doc_id document_id sent_id sentence_id pair_id src_id "
         "source_key input_id example_id segment_id seg_id",
         "source": "source source_text term term_text document src orig_sent original "
-        "original_text orig complex input",
+        "original_text orig complex input advanced",
         "context": "context context_sentence support support_document",
-        "group": "group article article_id",
+        "group": "source_group group article_id",
         "split": "split partition",
         "system": "system system_name sys_name sys model model_name model_type method system_a",
         "condition": "condition level complexity_level reading_level",
@@ -26,12 +26,14 @@ ALIASES = {
         "participant_id prolific_pid judge completed_by user coder",
         "item_id": "item_id",
         "rating_id": "rating_id",
-        "span": "span paragraph",
+        "span": "span",
         "system_b": "system_b",
         "condition_b": "condition_b",
         "output_id_b": "output_id_b",
         "output_b": "output_b",
+        "sample_b": "sample_b",
         "origin": "origin",
+        "excluded": "excluded",
         "submitted_at": "submitted_at submit_time recorded_date created_at timestamp",
     }.items()
 }

@@ -1,6 +1,10 @@
 """Qualtrics exports: one response a row, below two or three header rows."""
 
+import re
+from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from evalplatform.intake.notes import Notes
 from evalplatform.intake.records import Row, Rows, Table
@@ -19,12 +23,17 @@ def read_export(table: Table, keep_all: bool) -> Table:
     status = table.find("Status")
 
     def read(notes: Notes) -> Rows:
+        zones: dict[str, ZoneInfo] = {}
         for position, row in enumerate(table.read(notes)):
             if isinstance(row, Row):
                 values = row.values
                 is_label = values[finished].lower() == "finished"
                 if position < 2 and (is_label or "ImportId" in values[response]):
+                    zones = _time_zones(values)
                     continue
+                for column, zone in zones.items():
+                    with suppress(ValueError):
+                        values[column] = str(datetime.fromisoformat(values[column]).replace(tzinfo=zone))
                 if not keep_all and values[finished].lower() in ("0", "false"):
                     notes.count("Unfinished responses left out", row.line)
                     continue
@@ -34,3 +43,13 @@ def read_export(table: Table, keep_all: bool) -> Table:
             yield row
 
     return replace(table, layout=LAYOUT, read=read)
+
+
+def _time_zones(import_ids: dict[str, str]) -> dict[str, ZoneInfo]:
+    """Times are written in the account's zone, which only the third header row names."""
+    zones = {}
+    for column, text in import_ids.items():
+        if named := re.search(r'"timeZone":\s*"([\w/+-]+)"', text.replace("\\", "")):
+            with suppress(KeyError, ValueError, OSError):
+                zones[column] = ZoneInfo(named[1])
+    return zones

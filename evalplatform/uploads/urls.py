@@ -1,4 +1,15 @@
-from django.urls import URLPattern
+from django.urls import include, path
+
+from evalplatform.uploads import views
 
 app_name = "uploads"
-urlpatterns: list[URLPattern] = []
+_routes = [
+    path("", views.index, name="index"),
+    path("templates/<slug:kind>.csv", views.template, name="template"),
+    path("<int:upload>/", views.detail, name="detail"),
+    path("<int:upload>/progress/", views.progress, name="progress"),
+    path("<int:upload>/<slug:which>-rows.csv", views.listed_rows, name="rows"),
+    path("<int:upload>/discard/", views.discard, name="discard"),
+    path("<int:upload>/undo/", views.undo, name="undo"),
+]
+urlpatterns = [path("p/<slug:project>/uploads/", include(_routes))]

@@ -1,0 +1,222 @@
+"""Receive, check, import. The page, the command and the API all come through here."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import asdict
+from datetime import timedelta
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from django.core.files.uploadedfile import UploadedFile
+from django.db import IntegrityError, transaction
+from django.db.models import Count, Max
+from django.utils import timezone
+
+from evalplatform.accounts.models import Project, User
+from evalplatform.corpus.models import Batch, Dataset
+from evalplatform.errors import Refusal
+from evalplatform.intake import limits
+from evalplatform.intake.archives import NamedFile, unpack
+from evalplatform.intake.errors import IntakeError
+from evalplatform.intake.text import clean_text
+from evalplatform.jobs.actions import start_job
+from evalplatform.studies.lifecycle import create_imported_study
+from evalplatform.studies.places import locked_study, recount_places
+from evalplatform.uploads.checking import Progress, check_into
+from evalplatform.uploads.items import store_new_items
+from evalplatform.uploads.models import Upload
+from evalplatform.uploads.options import UploadOptions
+from evalplatform.uploads.outputs import store_outputs
+from evalplatform.uploads.planning import Plan
+from evalplatform.uploads.ratings import store_ratings, usual_ratings_per_item
+from evalplatform.uploads.reports import Report
+from evalplatform.uploads.sources import split_documents, store_sources
+from evalplatform.uploads.stage import Stage
+
+# Larger uploads are checked and imported by a worker, so that no request takes long.
+LARGEST_WITHOUT_JOB = 3 * limits.MB
+DRAFT_LIFETIME = timedelta(days=7)
+ATTEMPTS = 3
+
+Transaction = Callable[[], AbstractContextManager[Any]]
+
+
+def _unwatched(done: int, total: int, stage: str) -> None:
+    pass
+
+
+def receive_upload(
+    project: Project,
+    files: Iterable[UploadedFile | Path],
+    options: UploadOptions | None = None,
+    user: User | None = None,
+) -> Upload:
+    """Take in files, archives or folders, and store nothing of their content yet."""
+    old = project.uploads.filter(batch=None, created_at__lt=timezone.now() - DRAFT_LIFETIME)
+    for draft in old:
+        if draft.state != "working":
+            discard_upload(draft)
+    upload = Upload(project=project, created_by=user, options=options.model_dump() if options else {})
+    (upload.folder / "files").mkdir(parents=True)
+    try:
+        received = _keep(list(files), upload.folder / "files")
+        found, upload.left_out = unpack(received, upload.folder / "files" / "unpacked")
+    except IntakeError as error:
+        shutil.rmtree(upload.folder)
+        raise Refusal(str(error)) from error
+    first = received[0].name or clean_text(received[0].path.name)
+    upload.name = first[:230] + (f" and {len(received) - 1} more" if len(received) > 1 else "")
+    upload.files = [[name, str(path)] for name, path in found]
+    upload.size = sum(path.stat().st_size for _, path in found)
+    upload.save()
+    return upload
+
+
+def _keep(files: list[UploadedFile | Path], folder: Path) -> list[NamedFile]:
+    """Files on this machine are read where they lie."""
+    kept = []
+    for number, file in enumerate(files):
+        if isinstance(file, Path):
+            shares_name = sum(getattr(other, "name", "") == file.name for other in files) > 1
+            name = (
+                "" if len(files) == 1 and file.is_dir() else str(file) if shares_name else file.resolve().name
+            )
+            kept.append(NamedFile(clean_text(name), file.resolve()))
+            continue
+        name = clean_text(file.name or "") or "file"
+        if (file.size or 0) > limits.FILE_BYTES:
+            raise IntakeError(f"a file may have at most {limits.megabytes(limits.FILE_BYTES)}", file=name)
+        suffix = PurePosixPath(name).suffix
+        path = folder / f"{number}{suffix if suffix[1:].isalnum() and len(suffix) < 10 else ''}"
+        with path.open("wb") as target:
+            target.writelines(file.chunks())
+        kept.append(NamedFile(name, path))
+    return kept
+
+
+def start_upload(upload: Upload, options: UploadOptions | None = None, *, store: bool = False) -> None:
+    """Check the upload and, if `store`, import it: at once when it is small, and otherwise as a job."""
+    with transaction.atomic():
+        _require_waiting(upload)
+        if options is not None:
+            upload.options = options.model_dump()
+        upload.report, upload.job = {}, None
+        if upload.size > LARGEST_WITHOUT_JOB:
+            title = f"{'Import' if store else 'Check'} {upload.name}"
+            params = {"upload": upload.pk, "store": store}
+            upload.job = start_job(upload.project, "upload", params, title=title, user=upload.created_by)
+        upload.save(update_fields=["options", "report", "job"])
+    if upload.job is None:
+        import_upload(upload) if store else check_upload(upload)
+
+
+def check_upload(upload: Upload, progress: Progress = _unwatched) -> Report:
+    report = Report()
+    with _stage(upload) as stage:
+        check_into(stage, upload, report, progress)
+    return _record(upload, report)
+
+
+def import_upload(
+    upload: Upload, progress: Progress = _unwatched, atomic: Transaction = transaction.atomic
+) -> Report:
+    """Store all of the upload or, unless the report is `ok`, none of it."""
+    for _ in range(ATTEMPTS):
+        report, history = Report(), _history(upload.project)
+        with _stage(upload) as stage:
+            plan = check_into(stage, upload, report, progress)
+            if plan is None or not report.ok:
+                return _record(upload, report)
+            if plan.dataset.kind == Dataset.Kind.DOCUMENTS:
+                progress(0, 0, "Splitting documents into sentences")
+                split_documents(stage)
+            progress(0, 0, "Storing")
+            try:
+                with atomic():
+                    lock_imports(upload.project)
+                    if not Upload.objects.filter(pk=upload.pk, batch=None).exists():
+                        raise Refusal("This upload is imported already, or was discarded.")
+                    # The comparison held no lock, so another import or a rater may have come between.
+                    if history != _history(upload.project):
+                        continue
+                    _store(stage, plan, upload, report)
+            except IntegrityError:
+                upload.refresh_from_db()
+                continue
+        shutil.rmtree(upload.folder / "files", ignore_errors=True)
+        return report
+    report.error = "The project kept changing while this was being stored. Nothing was added; try again."
+    return _record(upload, report)
+
+
+def discard_upload(upload: Upload) -> None:
+    with transaction.atomic():
+        _require_waiting(upload)
+        Upload.objects.filter(pk=upload.pk).delete()
+    shutil.rmtree(upload.folder, ignore_errors=True)
+
+
+def lock_imports(project: Project) -> None:
+    """Until the transaction ends, no other import or undo runs in the project."""
+    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+
+
+def _require_waiting(upload: Upload) -> None:
+    current = Upload.objects.select_for_update().filter(pk=upload.pk).first()
+    if current is None or current.batch_id:
+        raise Refusal("This upload is imported already, or was discarded.")
+    if current.state == "working":
+        raise Refusal("A job is working on this upload. Wait for it, or cancel it.")
+
+
+def _history(project: Project) -> dict[str, Any]:
+    return project.batches.aggregate(Max("pk"), Count("pk"), Count("undone_at"))
+
+
+@contextmanager
+def _stage(upload: Upload) -> Iterator[Stage]:
+    with tempfile.TemporaryDirectory(dir=upload.folder) as folder:
+        stage = Stage(Path(folder) / "stage.sqlite3")
+        with closing(stage.db):
+            yield stage
+
+
+def _record(upload: Upload, report: Report) -> Report:
+    upload.report = asdict(report)
+    Upload.objects.filter(pk=upload.pk, batch=None).update(report=upload.report)
+    return report
+
+
+def _store(stage: Stage, plan: Plan, upload: Upload, report: Report) -> None:
+    project, options = plan.project, plan.options
+    batch = Batch.objects.create(
+        project=project, kind=options.kind or "", filename=upload.name, created_by=upload.created_by
+    )
+    made: dict[str, Any] = {}
+    if plan.dataset.pk is None:
+        plan.dataset.save()
+        made["dataset"] = plan.dataset.pk
+    store_sources(stage, plan.dataset, batch)
+    made["systems"] = store_outputs(stage, project, batch)
+    report.dataset_id = plan.dataset.pk
+    if added := stage.count("rating", "state = 'new'"):
+        stage.learn_ids("output", batch.outputs.all())
+        if plan.study is None:
+            design = {"is_simulated": plan.is_simulated, "ratings_per_item": usual_ratings_per_item(stage)}
+            plan.study = create_imported_study(
+                project, options.study, options.protocol, plan.dataset, **design
+            )
+            made["study"] = report.study_id = plan.study.pk
+        with locked_study(plan.study.pk) as study:
+            store_new_items(stage, study, batch)
+            store_ratings(stage, plan, study, batch)
+            recount_places(study)
+            study.events.create(
+                text=f"Imported {added:,} ratings from {upload.name}.", actor=upload.created_by
+            )
+    batch.summary = {"counts": report.counts, "made": made}
+    batch.save(update_fields=["summary"])
+    upload.batch, upload.report = batch, asdict(report)
+    upload.save(update_fields=["batch", "report"])

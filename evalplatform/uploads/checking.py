@@ -1,0 +1,139 @@
+"""One pass over an upload: read it into the stage, and compare that with the project. Stores nothing."""
+
+from collections import Counter
+from collections.abc import Callable
+from itertools import chain
+
+from evalplatform.corpus.models import System
+from evalplatform.errors import Refusal
+from evalplatform.intake import limits, lines
+from evalplatform.intake.errors import IntakeError, quote
+from evalplatform.intake.records import list_names
+from evalplatform.uploads.files import open_tables
+from evalplatform.uploads.items import compare_items
+from evalplatform.uploads.models import Upload
+from evalplatform.uploads.options import parse_options
+from evalplatform.uploads.outputs import compare_outputs
+from evalplatform.uploads.planning import Plan, fill_in
+from evalplatform.uploads.ratings import compare_ratings
+from evalplatform.uploads.reading import TableReader
+from evalplatform.uploads.reports import Report
+from evalplatform.uploads.sources import compare_sources
+from evalplatform.uploads.stage import Stage
+
+Progress = Callable[[int, int, str], None]
+
+ROWS_BETWEEN_REPORTS = 5000
+NOTES_SHOWN = 30
+
+
+def check_into(stage: Stage, upload: Upload, report: Report, progress: Progress) -> Plan | None:
+    """Fill in the report. Returns the plan, unless the files could not be gone through."""
+    plan = None
+    try:
+        options = parse_options(upload.options)
+        report.options = options.model_dump()
+        progress(0, 0, "Opening")
+        tables = open_tables(upload, options)
+        plan = Plan(upload.project, upload.name, next(tables), options)
+        fill_in(plan)
+        total, done = _count_lines(upload, plan), 0
+        encodings: Counter[str] = Counter()
+        for table in chain([plan.table], tables):
+            encodings[table.encoding or table.format] += 1
+            line = 0
+            for line in TableReader(stage, plan, table).read():
+                report.rows += 1
+                if report.rows % ROWS_BETWEEN_REPORTS == 0:
+                    progress(done + line, max(total, done + line + 1) if total else 0, "Reading")
+                    if report.rows > limits.ROWS:
+                        raise Refusal(f"An upload may have at most {limits.ROWS:,} rows.")
+            done += line
+            several = len(upload.files) > 1 and table.name
+            report.notes += [f"{table.name}: {note}" if several else note for note in table.notes]
+        if len(encodings) > 1:
+            listed = ", ".join(
+                f"{name} ({count} file{'s' * (count > 1)})" for name, count in encodings.most_common()
+            )
+            report.notes.insert(0, f"Encodings: {listed}")
+        if not report.rows and not stage.count("fault"):
+            raise Refusal(" ".join(["There are no rows to import.", *report.notes[:3]]))
+        progress(0, 0, "Comparing with the project")
+        _compare(stage, plan)
+        _sum_up(stage, plan, upload, report)
+    except (IntakeError, Refusal) as error:
+        report.error = str(error)
+    if plan:
+        report.options, report.preview = plan.settled_options().model_dump(), plan.preview()
+    return None if report.error else plan
+
+
+def _count_lines(upload: Upload, plan: Plan) -> int:
+    """For the progress bar. Zero where lines cannot be counted without reading the cells."""
+    count = 0
+    files = upload.files[:1] if plan.table.format == lines.FORMAT else upload.files
+    for _, path in files if plan.table.encoding else ():
+        with (upload.folder / path).open("rb") as file:
+            while chunk := file.read(limits.MB):
+                count += chunk.count(b"\n") or chunk.count(b"\r")
+    return count
+
+
+def _compare(stage: Stage, plan: Plan) -> None:
+    compare_sources(stage, plan.dataset)
+    compare_outputs(stage, plan.project, plan.dataset)
+    if plan.options.kind == "ratings":
+        compare_items(stage, plan.study)
+        compare_ratings(stage, plan)
+    conflicts = "fault" if plan.options.conflicts == "refuse" else "dropped"
+    for state, target in (("fault", "fault"), ("conflict", conflicts)):
+        stage.db.execute(
+            f"INSERT OR IGNORE INTO {target} SELECT file, line, cause FROM source WHERE state = :state "
+            "UNION SELECT file, line, cause FROM output WHERE state = :state "
+            "UNION SELECT file, line, cause FROM answer r JOIN shown w ON w.n = r.shown WHERE state = :state",
+            {"state": state},
+        )
+
+
+def _sum_up(stage: Stage, plan: Plan, upload: Upload, report: Report) -> None:
+    human = ", ".join(str(n) for system, n in stage.systems.items() if system.name == System.REFERENCE_NAME)
+    for what, rows in {
+        plan.dataset.kind: "source",
+        "references": f"output WHERE system IN ({human})",
+        "outputs": f"output WHERE system NOT IN ({human})",
+        "ratings": "rating",
+    }.items():
+        states = dict(stage.db.execute(f"SELECT state, count(*) FROM {rows} GROUP BY state").fetchall())
+        counts = {state: states.get(state, 0) for state in ("new", "unchanged", "conflict")}
+        if any(counts.values()):
+            report.counts.append({"what": str(what), **counts})
+    report.bad_rows = stage.count("(SELECT DISTINCT file, line FROM fault)")
+    report.first_bad_rows = stage.write_list("fault", upload.list_path("bad"))
+    report.dropped_rows = stage.count("dropped")
+    dropped = stage.write_list("dropped", upload.list_path("dropped"))
+
+    if len(report.notes) > NOTES_SHOWN:
+        report.notes[NOTES_SHOWN:] = [f"{len(report.notes) - NOTES_SHOWN:,} more notes like these."]
+    if dropped:
+        first = f"line {dropped[0]['line']}: {dropped[0]['cause']}"
+        report.notes.append(
+            f"Dropped as repeats or conflicts: {report.dropped_rows:,}. The first is on {first}"
+        )
+    if upload.left_out:
+        report.notes.append(f"Files not read: {list_names(upload.left_out)}")
+    if unused := [column for column in plan.table.columns if column not in plan.used_columns]:
+        as_tags = plan.options.kind in ("terms", "documents") and not plan.options.join_rows
+        report.notes.append(
+            f"Columns {'kept with each source' if as_tags else 'not used'}: {list_names(unused)}"
+        )
+    systems = [f"{name} ({condition})" if condition else name for name, condition in stage.systems if name]
+    if systems:
+        report.notes.append(f"Systems: {list_names(systems)}")
+    places = f"the {'dataset' if plan.dataset.pk else 'new dataset'} {quote(plan.dataset.name, 200)}"
+    if plan.protocol:
+        study = quote(plan.study.name if plan.study else plan.options.study, 200)
+        places = (
+            f"the {'study' if plan.study else 'new study'} {study} ({plan.options.protocol}), on {places}"
+        )
+    report.destination = places
+    report.dataset_id, report.study_id = plan.dataset.pk, plan.study.pk if plan.study else None

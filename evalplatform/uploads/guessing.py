@@ -1,0 +1,111 @@
+"""Guesses at what kind of upload a table is, and at the part that each column plays."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
+from statistics import median
+
+from evalplatform.intake import lines
+from evalplatform.intake.columns import ALIASES, bare_name, guess_columns
+from evalplatform.intake.tables import Row, Table
+from evalplatform.uploads.options import FIELDS, Kind
+
+# Not a real column: a row's number, which is the id of a source in line-aligned files.
+LINE = "(line number)"
+LONGEST_TERM_WORDS = 8
+
+_REFERENCE = re.compile(r"(references?|refs?|target|gold|simple)\d*")
+_READING_LEVELS = ("intermediate", "elementary")
+_SOURCE_FILE = re.compile(r"(?i)(^|[\W_])(orig(inal)?|sources?|src|complex|inputs?|terms)($|[\W_])")
+_REFERENCE_FILE = re.compile(r"(?i)(^|[\W_])(ref(erence)?s?|simp|simple|target|tgt|gold)\d*($|[\W_])")
+_OUTPUT_FILE = re.compile(r"(?i)(^|[\W_])(out(put)?s?|sys(tems?)?|hyps?|pred(iction)?s?)($|[\W_])")
+# What a plain "id" or "text" column means depends on what the file is a list of.
+_VAGUE: dict[Kind, dict[str, tuple[str, ...]]] = {
+    "terms": {"source_id": ("id", "key"), "source": ("text", "word")},
+    "documents": {"source_id": ("id", "key"), "source": ("text", "article", "body")},
+    "references": {"source_id": ("id", "key")},
+    "outputs": {"source_id": ("id", "key"), "output_id": ("id",), "output": ("text", "definition")},
+    "ratings": {"source_id": ("item_id",), "output_id": ("item",), "output": ("definition",)},
+}
+
+
+def guess_kind(table: Table, sample: Sequence[Row]) -> Kind:
+    named = guess_fields(table, "outputs", vague=False)
+    if table.layout or guess_columns(table.columns, {"rater": ALIASES["rater"]}):
+        return "ratings"
+    if "output" in named or "system" in named or guess_system_columns(table, sample):
+        return "outputs"
+    source = guess_fields(table, "terms").get("source")
+    if "source" not in named and guess_reference_columns(table, "references", exact=True) and not source:
+        return "references"
+    return guess_dataset_kind(sample, source)
+
+
+def guess_dataset_kind(sample: Sequence[Row], source: str | None) -> Kind:
+    return "documents" if source and _words(sample, source) > LONGEST_TERM_WORDS else "terms"
+
+
+def guess_fields(table: Table, kind: Kind, taken: Iterable[str] = (), vague: bool = True) -> dict[str, str]:
+    free = [column for column in table.columns if column not in set(taken)]
+    if table.format == lines.FORMAT:
+        return _guess_line_fields(free, kind, alone=len(table.columns) == 1)
+    wanted = {field: ALIASES[field] for field in FIELDS[kind]}
+    if not table.find("rating_id"):
+        # Only beside a rating_id is an item_id sure to mean what it means in our own exports.
+        wanted.pop("item_id", None)
+    guess = guess_columns(free, wanted)
+    if vague:
+        rest = {field: names for field, names in _VAGUE[kind].items() if field not in guess}
+        if kind == "ratings" and "output_id" in guess:
+            rest.pop("source_id", None)
+        guess |= guess_columns(free, rest, guess.values())
+    return guess
+
+
+def _guess_line_fields(files: list[str], kind: Kind, alone: bool) -> dict[str, str]:
+    others = [name for name in files if not _OUTPUT_FILE.search(name)]
+    sources = [name for name in others if _SOURCE_FILE.search(PurePosixPath(name).name)]
+    if alone and kind in ("terms", "documents"):
+        return {"source": files[0]} if files else {}
+    return {"source_id": LINE} | ({"source": sources[0]} if sources else {})
+
+
+def guess_reference_columns(
+    table: Table, kind: Kind, taken: Iterable[str] = (), exact: bool = False
+) -> list[str]:
+    free = [column for column in table.columns if column not in set(taken)]
+    if table.format == lines.FORMAT:
+        named = [name for name in free if _REFERENCE_FILE.search(name) and not _OUTPUT_FILE.search(name)]
+        return free if kind == "references" and not exact else named
+    names = ("definition", *_READING_LEVELS) if kind != "outputs" else _READING_LEVELS
+    found = [
+        column for column in free if _REFERENCE.fullmatch(bare_name(column)) or bare_name(column) in names
+    ]
+    if not found and kind == "references" and not exact:
+        found = list(guess_columns(free, {"text": ("text", *ALIASES["output"])}).values())
+    return found
+
+
+def reference_condition(column: str) -> str:
+    return bare_name(column) if bare_name(column) in _READING_LEVELS else ""
+
+
+def guess_system_columns(table: Table, sample: Sequence[Row], taken: Iterable[str] = ()) -> list[str]:
+    """In a wide table, the columns of running text that play no other part."""
+    used = {*taken, *guess_fields(table, "outputs", taken, vague=False).values()}
+    used |= set(guess_reference_columns(table, "terms", used))
+    free = [column for column in table.columns if column not in used]
+    if table.format == lines.FORMAT:
+        return free if len(table.columns) > 1 or _OUTPUT_FILE.search(table.columns[0]) else []
+    wordy = [c for c in free if bare_name(c) != "text" and _words(sample, c) >= 3 and not _is_json(sample, c)]
+    return wordy if len(wordy) > 1 else []
+
+
+def _words(sample: Sequence[Row], column: str) -> float:
+    """The usual length of the column's cells. Scripts without spaces count a word every 12 characters."""
+    cells = [row.values[column] for row in sample if row.values.get(column)]
+    return median(max(len(cell.split()), len(cell) // 12) for cell in cells) if cells else 0
+
+
+def _is_json(sample: Sequence[Row], column: str) -> bool:
+    return all(row.values[column][:1] in ("[", "{", "") for row in sample)

@@ -1,0 +1,108 @@
+"""What a user can say about an upload. Whatever is left unsaid is guessed from the files."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from evalplatform.errors import Refusal
+from evalplatform.intake.text import clean_text
+
+Kind = Literal["terms", "documents", "references", "outputs", "ratings"]
+
+KINDS: dict[Kind, str] = {
+    "terms": "Terms",
+    "documents": "Documents",
+    "references": "References",
+    "outputs": "System outputs",
+    "ratings": "Ratings",
+}
+
+FIELD_LABELS = {
+    "rater": "Rater",
+    "source_id": "Source id",
+    "source": "Source text",
+    "system": "System",
+    "condition": "Condition",
+    "output_id": "Output id",
+    "output": "Output text",
+    "sample": "Sample number",
+    "context": "Context",
+    "group": "Group",
+    "split": "Split",
+    "item_id": "Item id",
+    "span": "Paragraph number",
+    "system_b": "Second system",
+    "condition_b": "Second condition",
+    "output_id_b": "Second output id",
+    "output_b": "Second output text",
+    "sample_b": "Second sample number",
+    "submitted_at": "Time of rating",
+    "origin": "Origin",
+    "excluded": "Excluded",
+}
+
+_SOURCE = ("source_id", "source", "context", "group", "split")
+_OUTPUT = ("system", "condition", "output_id", "output", "sample")
+FIELDS: dict[Kind, tuple[str, ...]] = {
+    "terms": _SOURCE,
+    "documents": _SOURCE,
+    "references": ("source_id", "source", "condition", "sample"),
+    "outputs": (*_SOURCE[:2], *_OUTPUT, *_SOURCE[2:]),
+    "ratings": tuple(field for field in FIELD_LABELS if field not in ("context", "split")),
+}
+
+
+class UploadOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    kind: Kind | None = None
+    dataset: str = Field("", max_length=200, description="The dataset's name; a new name makes a dataset.")
+    dataset_kind: Literal["terms", "documents"] | None = Field(None, description="For a new dataset.")
+    study: str = Field("", max_length=200, description="The study's name or id; a new name makes a study.")
+    protocol: str = Field("", max_length=100, description="The form of a new study.")
+
+    columns: dict[str, str] = Field({}, description='Field to column, or to "" for none.')
+    answers: dict[str, str] = Field({}, description='Question to column, or to "" for none.')
+    reference_columns: list[str] | None = Field(None, description="Columns that each hold a reference.")
+    system_columns: list[str] | None = Field(None, description="In a wide table, each system's column.")
+    question: str = Field("", description="The question answered in columns named after systems or outputs.")
+    system: str = Field("", max_length=200, description="The system, when no column names it.")
+    condition: str = Field("", max_length=100, description="The condition, when no column names it.")
+    join_rows: bool | None = Field(None, description="Each file is one document, and a row a paragraph.")
+
+    repeats: Literal["refuse", "first", "last"] = Field(
+        "refuse", description="Which to keep when a rater rated an item more than once."
+    )
+    conflicts: Literal["refuse", "skip"] = Field(
+        "refuse", description="What to do with rows that differ from what is stored."
+    )
+    keep_all: bool = Field(False, description="Keep unfinished, preview and rejected responses.")
+    layout: Literal["table", "lines"] | None = Field(None, description="Tables, or line-aligned text files.")
+    encoding: str = Field("", max_length=40)
+    sheet: str = Field("", max_length=100)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _clean(cls, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {cls._clean(key): cls._clean(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [cls._clean(inner) for inner in value]
+        return clean_text(value) if isinstance(value, str) else value
+
+    @field_validator("columns")
+    @classmethod
+    def _known_fields(cls, columns: dict[str, str]) -> dict[str, str]:
+        if unknown := columns.keys() - FIELD_LABELS.keys():
+            raise ValueError(f"there is no field {min(unknown)!r}; the fields are {', '.join(FIELD_LABELS)}")
+        return columns
+
+
+def parse_options(data: Any) -> UploadOptions:
+    try:
+        return UploadOptions.model_validate(data)
+    except ValidationError as error:
+        faults = (
+            f"{'.'.join(map(str, fault['loc'])) or 'options'}: {fault['msg']}" for fault in error.errors()
+        )
+        raise Refusal(clean_text("; ".join(faults))) from error

@@ -1,0 +1,169 @@
+"""Staged answers, folded into one rating for each rater and item, compared with the study and stored."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from django.db import connection
+
+from evalplatform.corpus.models import Batch
+from evalplatform.intake.errors import IntakeError, quote
+from evalplatform.intake.text import clean_text
+from evalplatform.studies.models import Enrolment, Participant, Rating, Study
+from evalplatform.studies.protocols.answers import mirror_answers
+from evalplatform.studies.protocols.questions import Answers
+from evalplatform.uploads.answers import check_conditions
+from evalplatform.uploads.bulk import insert_rows
+from evalplatform.uploads.planning import Plan
+from evalplatform.uploads.stage import CHUNK, Place, Stage, where
+
+
+class Folded(NamedTuple):
+    row: sqlite3.Row
+    answers: Answers
+
+
+def compare_ratings(stage: Stage, plan: Plan) -> None:
+    """Run after `compare_items`."""
+    enrolments = _enrolments(plan.study, plan.channel)
+    conflicts = "fault" if plan.options.conflicts == "refuse" else "dropped"
+    stage.db.execute(
+        "INSERT INTO rating (state) SELECT w.state FROM answer r JOIN shown w ON w.n = r.shown "
+        "WHERE w.state = 'conflict'"
+    )
+    ratings = _fold(stage, plan)
+    while chunk := list(islice(ratings, CHUNK)):
+        known = Rating.objects.filter(item__in={row["stored_item"] for row, _ in chunk} - {None})
+        stored = {
+            (item, enrolment): answers
+            for item, enrolment, answers in known.values_list("item", "enrolment", "answers")
+        }
+        judged = []
+        for row, answers in chunk:
+            enrolment = enrolments.get(row["rater"])
+            earlier = stored.get((row["stored_item"], enrolment.pk)) if enrolment else None
+            cause = _conflict(row["rater"], answers, earlier, enrolment)
+            if cause:
+                stage.add_fault(row["file"], row["line"], cause, conflicts)
+            state = "conflict" if cause else "new" if earlier is None else "unchanged"
+            judged.append((row["item"], row["rater"], json.dumps(answers), row["swapped"], row["at"], state))
+        stage.db.executemany("INSERT INTO rating VALUES (?, ?, ?, ?, ?, ?)", judged)
+
+
+def _conflict(rater: str, answers: Answers, earlier: Answers | None, enrolment: Enrolment | None) -> str:
+    if enrolment and enrolment.stage == Enrolment.Stage.WITHDRAWN:
+        return f"rater {quote(rater)} withdrew from the study"
+    if earlier is None:
+        return ""
+    kept = {key: clean_text(value) if isinstance(value, str) else value for key, value in earlier.items()}
+    if answers.items() <= kept.items():
+        return ""
+    if not kept:
+        return f"this item was handed to rater {quote(rater)} in the study"
+    advice = "" if answers.keys() <= kept.keys() else "; to add answers, undo that upload and send both files"
+    return f"the rating by {quote(rater)} is stored as {_spell(kept)}{advice}"
+
+
+def _spell(answers: Answers) -> str:
+    return ", ".join(f"{key} = {str(value)[:40]}" for key, value in answers.items())
+
+
+def _fold(stage: Stage, plan: Plan) -> Iterator[Folded]:
+    """Rows that answer different questions add up. Those that answer one twice follow the rule."""
+    assert plan.protocol is not None
+    questions, rule = plan.protocol.questions, plan.options.repeats
+    rows = stage.db.execute(
+        "SELECT r.*, w.item, w.swapped, i.id AS stored_item FROM answer r "
+        "CROSS JOIN shown w ON w.n = r.shown CROSS JOIN item i ON i.n = w.item ORDER BY w.item, r.rater, r.n"
+    )
+    for (_, rater), same in groupby(rows, key=lambda row: (row["item"], row["rater"])):
+        group = list(same)
+        if all(row["at"] for row in group):
+            group.sort(key=lambda row: row["at"])
+        if rule == "last":
+            group.reverse()
+        kept: Answers = {}
+        for row in group:
+            answers = json.loads(row["answers"])
+            answers = mirror_answers(questions, answers) if row["swapped"] else answers
+            if not kept.keys() & answers.keys():
+                kept |= answers
+                continue
+            place = Place(row["file"], row["line"])
+            cause = f"rater {quote(rater)} also rated this item {where(group[0], place)}"
+            is_same = answers.items() <= kept.items()
+            if rule == "refuse" and not is_same:
+                stage.add_fault(*place, f"{cause}; choose whether to keep the first or the last")
+            # A merged item has a row for each of its systems, and these are one rating.
+            elif not is_same or row["shown"] == group[0]["shown"] or row["swapped"] != group[0]["swapped"]:
+                stage.add_fault(*place, f"{cause}; dropped {_spell(answers)}", "dropped")
+        try:
+            check_conditions(questions, kept)
+        except IntakeError as bad:
+            stage.add_fault(group[0]["file"], group[0]["line"], bad.cause)
+        yield Folded(group[0], kept)
+
+
+def _enrolments(study: Study | None, channel: str) -> dict[str, Enrolment]:
+    """The study's raters, under every name that an export may have given them."""
+    enrolments = list(study.enrolments.select_related("participant")) if study else []
+    enrolments.sort(key=lambda enrolment: enrolment.participant.channel == channel)
+    by_name = {each.participant.external_id: each for each in enrolments}
+    by_name |= {f"{each.participant.channel}:{each.participant.external_id}": each for each in enrolments}
+    return by_name | {each.participant.pseudonym: each for each in enrolments}
+
+
+def usual_ratings_per_item(stage: Stage) -> int:
+    usual = stage.db.execute(
+        "SELECT ratings FROM (SELECT count(*) AS ratings FROM rating WHERE state = 'new' GROUP BY item) "
+        "GROUP BY ratings ORDER BY count(*) DESC, ratings LIMIT 1"
+    ).fetchone()
+    return min(usual[0], 1000) if usual else 1
+
+
+def store_ratings(stage: Stage, plan: Plan, study: Study, batch: Batch) -> None:
+    _enrol(stage, plan, study, batch)
+    enrolments = _enrolments(study, plan.channel)
+    as_time = connection.ops.adapt_datetimefield_value
+    rows = stage.db.execute(
+        "SELECT i.id, r.rater, r.answers, r.swapped, r.at FROM rating r CROSS JOIN item i ON i.n = r.item "
+        "WHERE r.state = 'new'"
+    )
+    insert_rows(
+        Rating,
+        ["item_id", "enrolment_id", "answers", "swapped", "submitted_at", "holds_place"],
+        (
+            (
+                item,
+                enrolments[rater].pk,
+                answers,
+                bool(swapped),
+                as_time(datetime.fromisoformat(at)) if at else None,
+                enrolments[rater].excluded_at is None,
+            )
+            for item, rater, answers, swapped, at in rows
+        ),
+        origin=Rating.Origin.SIMULATED if study.is_simulated else Rating.Origin.IMPORTED,
+        batch_id=batch.pk,
+    )
+
+
+def _enrol(stage: Stage, plan: Plan, study: Study, batch: Batch) -> None:
+    enrolled = _enrolments(study, plan.channel)
+    for rows in stage.chunks("SELECT DISTINCT rater FROM rating WHERE state = 'new' ORDER BY rater"):
+        names = [row[0] for row in rows if row[0] not in enrolled]
+        people = Participant.objects.filter(project=plan.project, channel=plan.channel, external_id__in=names)
+        Participant.objects.bulk_create(
+            (Participant(project=plan.project, channel=plan.channel, external_id=name) for name in names),
+            ignore_conflicts=True,
+        )
+        excluded = {"excluded_at": batch.created_at, "reason": "Marked as excluded in the imported file."}
+        Enrolment.objects.bulk_create(
+            Enrolment(
+                study=study, participant=person, **(excluded if stage.raters[person.external_id] else {})
+            )
+            for person in people.order_by("pk")
+        )

@@ -1,0 +1,278 @@
+"""Rows of a table, turned into staged sources, outputs and answers."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from evalplatform.corpus.models import System
+from evalplatform.intake import values
+from evalplatform.intake.errors import IntakeError, quote
+from evalplatform.intake.json_records import parse_json
+from evalplatform.intake.tables import Row, Table
+from evalplatform.intake.text import clean_text
+from evalplatform.studies.protocols.questions import Answer, Answers
+from evalplatform.uploads.answers import check_conditions, read_answer
+from evalplatform.uploads.files import file_title
+from evalplatform.uploads.guessing import LINE, reference_condition
+from evalplatform.uploads.options import FIELD_LABELS
+from evalplatform.uploads.planning import Plan
+from evalplatform.uploads.stage import WHOLE, Place, Shown, Stage, SystemName, fingerprint
+
+_LONGEST = {"system": 200, "system_b": 200, "condition": 100, "condition_b": 100, "split": 30}
+_IDS = ("source_id", "output_id", "output_id_b", "rater", "item_id", "group")
+_LONGEST |= dict.fromkeys(_IDS, 255)
+_HIGHEST_NUMBER = 1_000_000
+
+Fields = dict[str, str]
+
+
+class TableReader:
+    def __init__(self, stage: Stage, plan: Plan, table: Table) -> None:
+        self.stage, self.plan, self.table, self.options = stage, plan, table, plan.options
+        # Later files may spell the first file's column names a little differently.
+        self.local = {name: name if name == LINE else table.require(name) for name in plan.used_columns}
+        self.columns = {name: self.local[column] for name, column in self.options.columns.items()}
+        self.title = file_title(table.name or plan.name)
+        keeps_extras = self.options.kind in ("terms", "documents") and not self.options.join_rows
+        self.extras = [c for c in table.columns if c not in self.local.values()] if keeps_extras else []
+        self.systems = {
+            self.local[column]: file_title(column) if self.options.layout == "lines" else column
+            for column in self.options.system_columns or ()
+        }
+        if self.options.system and len(self.systems) == 1:
+            self.systems = dict.fromkeys(self.systems, self.options.system)
+        self.references = {
+            self.local[c]: reference_condition(c) for c in self.options.reference_columns or ()
+        }
+        self.read_answer = cache(self._read_answer)
+
+    def read(self) -> Iterator[int]:
+        """Stage every row and note the bad ones. Yields each row's line, as a sign of progress."""
+        rows: Iterable[Row] = self.table.rows(lambda bad: self.stage.add_fault(bad.file, bad.line, bad.cause))
+        if self.options.join_rows:
+            rows = list(rows)
+            yield from (row.line for row in rows)
+            if rows:
+                self._stage_document(rows)
+            return
+        stage_row = self._stage_ratings if self.options.kind == "ratings" else self._stage_texts
+        is_list = self.options.layout == "lines" and len(self.table.columns) == 1 and "source" in self.columns
+        for row in rows:
+            if is_list and not row.values[self.columns["source"]]:
+                continue
+            try:
+                stage_row(Place(self.table.name, row.line), self._fields(row), row)
+            except IntakeError as bad:
+                self.stage.add_fault(self.table.name, row.line, bad.cause)
+            yield row.line
+
+    def _fields(self, row: Row) -> Fields:
+        fields = {}
+        for name, column in self.columns.items():
+            text = str(row.line) if column == LINE else row.values[column]
+            if name in _LONGEST and len(text) > _LONGEST[name]:
+                raise IntakeError(f"{quote(column)} is longer than {_LONGEST[name]} characters")
+            fields[name] = values.parse_id(text) if name in _IDS else text
+        return fields
+
+    def _need(self, fields: Fields, name: str) -> str:
+        if not fields[name]:
+            raise IntakeError(f"the {FIELD_LABELS[name].lower()} ({quote(self.columns[name])}) is empty")
+        return fields[name]
+
+    def _number(self, fields: Fields, name: str) -> int | None:
+        if values.is_missing(fields.get(name, "")):
+            return None
+        try:
+            number = values.parse_integer(fields[name])
+        except IntakeError as bad:
+            raise IntakeError(f"{self.columns[name]}: {bad.cause}") from bad
+        if not 0 <= number <= _HIGHEST_NUMBER:
+            raise IntakeError(f"{self.columns[name]}: {number} is not between 0 and {_HIGHEST_NUMBER:,}")
+        return number
+
+    def _source(self, place: Place, fields: Fields, meta: str = "") -> int:
+        self._need(fields, "source_id" if "source_id" in fields else "source")
+        given = (fields.get(name, "") for name in ("source_id", "source", "context", "group", "split"))
+        return self.stage.add_source(place, *given, meta)
+
+    def _system(self, fields: Fields, side: str = "", name: str = "") -> SystemName:
+        if not name and f"system{side}" in fields:
+            name = self._need(fields, f"system{side}")
+        condition = fields.get(f"condition{side}", self.options.condition)
+        return SystemName((name or self.options.system or self.title)[:200], condition)
+
+    def _slot(self, fields: Fields, otherwise: str, side: str = "") -> str:
+        if (sample := self._number(fields, f"sample{side}")) is not None:
+            return f"s:{sample}"
+        return f"k:{key}" if (key := fields.get(f"output_id{side}")) else otherwise
+
+    def _stage_texts(self, place: Place, fields: Fields, row: Row) -> None:
+        if self.options.kind in ("terms", "documents"):
+            self._need(fields, "source")
+        extras = {column: row.values[column] for column in self.extras if row.values[column]}
+        source = self._source(place, fields, json.dumps(extras) if extras else "")
+        if self.references:
+            self._stage_references(place, source, fields, row)
+        if "output" in fields:
+            if not fields["output"]:
+                self.table.counted.count("Empty outputs, stored as such", row.line)
+            slot, key = self._slot(fields, "s:0"), fields.get("output_id", "")
+            self.stage.add_output(place, source, self._system(fields), slot, key, fields["output"])
+        for column, name in self.systems.items():
+            # A gap in a wide table is no output, but an empty line is what the system wrote.
+            if row.values[column] or self.options.layout == "lines":
+                slot = f"s:{self._number(fields, 'sample') or 0}"
+                self.stage.add_output(
+                    place, source, self._system(fields, name=name), slot, "", row.values[column]
+                )
+            else:
+                self.table.counted.count("Empty cells of systems skipped", row.line)
+
+    def _stage_references(self, place: Place, source: int, fields: Fields, row: Row) -> None:
+        texts = [(level, text) for c, level in self.references.items() for text in _texts(row.values[c])]
+        own_fields = fields if self.options.kind == "references" else {}
+        if own_fields and not texts:
+            raise IntakeError("the row has no reference")
+        sample = self._number(own_fields, "sample") if len(texts) == 1 else None
+        copies: Counter[tuple[str, str]] = Counter()
+        for level, text in texts:
+            condition = level or (own_fields.get("condition", self.options.condition) if own_fields else "")
+            slot = f"t:{fingerprint(text)}:{copies[level, text]}" if sample is None else f"s:{sample}"
+            copies[level, text] += 1
+            self.stage.add_output(place, source, SystemName(System.REFERENCE_NAME, condition), slot, "", text)
+
+    def _stage_document(self, rows: list[Row]) -> None:
+        """The file is one document. A row without source text goes with the paragraph before it."""
+        place = Place(self.table.name, rows[0].line)
+        systems = {c: SystemName(System.REFERENCE_NAME, level) for c, level in self.references.items()}
+        systems |= {c: SystemName(name[:200], self.options.condition) for c, name in self.systems.items()}
+        if "output" in self.columns:
+            systems[self.columns["output"]] = self._system({})
+        paragraphs: list[str] = []
+        parts: dict[str, list[dict]] = {column: [] for column in systems}
+        for row in rows:
+            if text := " ".join(row.values[self.columns["source"]].split()):
+                paragraphs.append(text)
+            for column in systems:
+                if text := " ".join(row.values[column].split()):
+                    parts[column].append({"paragraph": max(len(paragraphs) - 1, 0), "text": text})
+        try:
+            fields = {"source_id": self.title[:255], "group": self.title[:255]} | self._fields(rows[0])
+            fields["source"] = "\n\n".join(paragraphs)
+            self._need(fields, "source")
+            source = self._source(place, fields)
+            samples: Counter[SystemName] = Counter()
+            for column, system in systems.items():
+                if text := "\n\n".join(part["text"] for part in parts[column]):
+                    slot = f"s:{samples[system]}"
+                    self.stage.add_output(place, source, system, slot, "", text, json.dumps(parts[column]))
+                    samples[system] += 1
+        except IntakeError as bad:
+            self.stage.add_fault(*place, bad.cause)
+
+    def _read_answer(self, key: str, text: str) -> Answer | None:
+        assert self.plan.protocol is not None
+        return read_answer(self.plan.protocol.question(key), text, self.table.decimal_comma)
+
+    def _answers(self, row: Row, columns: dict[str, str]) -> Answers:
+        answers, faults = {}, []
+        for key, column in columns.items():
+            text = row.values[column]
+            try:
+                answer = self.read_answer(key, text) if len(text) < 5 else self._read_answer(key, text)
+            except IntakeError as bad:
+                faults.append(f"{column}: {bad.cause}")
+                continue
+            if answer is not None:
+                answers[key] = answer
+        if faults:
+            raise IntakeError("; ".join(faults))
+        assert self.plan.protocol is not None
+        check_conditions(self.plan.protocol.questions, answers)
+        return answers
+
+    def _stage_ratings(self, place: Place, fields: Fields, row: Row) -> None:
+        rated = []
+        for about, columns in self._answer_groups(row):
+            try:
+                if answers := self._answers(row, columns):
+                    rated.append((about, answers))
+            except IntakeError as bad:
+                self.stage.add_fault(*place, bad.cause)
+                rated.append(({}, {}))
+        if not rated:
+            self.table.counted.count("Rows without any answer skipped", row.line)
+            return
+        rater, at = self._rater(fields), self._time(fields, row)
+        for about, answers in rated:
+            if answers:
+                self.stage.add_answer(place, self._shown(place, fields | about), rater, answers, at)
+
+    def _answer_groups(self, row: Row) -> Iterator[tuple[Fields, dict[str, str]]]:
+        """For each thing that the row rates: the fields that name it, and its answers' columns."""
+        if self.options.answers:
+            yield {}, {key: self.local[column] for key, column in self.options.answers.items()}
+        for column, name in self.systems.items():
+            yield {"system": name}, {self.options.question: column}
+        by_output: dict[str, dict[str, str]] = {}
+        for column, (output_id, key) in self.plan.item_columns.items():
+            if row.values[self.local[column]]:
+                by_output.setdefault(output_id, {})[key or self.options.question] = self.local[column]
+        for output_id, columns in by_output.items():
+            yield {"output_id": output_id}, columns
+
+    def _rater(self, fields: Fields) -> str:
+        rater = self._need(fields, "rater")
+        if (fields.get("origin", "").lower() == "simulated") != self.plan.is_simulated:
+            raise IntakeError("simulated and real ratings cannot share a study; see the origin column")
+        excluded = bool(fields.get("excluded")) and values.parse_yes_no(fields["excluded"])
+        if self.stage.raters.setdefault(rater, excluded) != excluded:
+            raise IntakeError(f"rater {quote(rater)} is excluded in some rows and not in others")
+        return rater
+
+    def _time(self, fields: Fields, row: Row) -> str | None:
+        try:
+            return values.parse_time(text).isoformat() if (text := fields.get("submitted_at")) else None
+        except IntakeError:
+            self.table.counted.count("Times not like 2024-01-19 05:11:09, and so left out", row.line)
+            return None
+
+    def _shown(self, place: Place, fields: Fields) -> Shown:
+        span = self._number(fields, "span")
+        if span is not None:
+            # The texts of such a row are one paragraph, not the whole.
+            fields = {
+                name: text for name, text in fields.items() if name not in ("source", "output", "output_b")
+            }
+            if "source_id" not in fields and "output_id" not in fields:
+                raise IntakeError("a rating of one paragraph needs the id of its source or output")
+        assert self.plan.protocol is not None
+        second = self._rated_output(place, fields, "_b") if self.plan.protocol.is_pairwise else 0
+        first = self._rated_output(place, fields, "")
+        return Shown(first, second, WHOLE if span is None else span, fields.get("item_id", ""))
+
+    def _rated_output(self, place: Place, fields: Fields, side: str) -> int:
+        key, text = fields.get(f"output_id{side}", ""), fields.get(f"output{side}")
+        names_system = f"system{side}" in fields or text is not None or (self.options.system and not side)
+        if not (names_system and ("source_id" in fields or "source" in fields)):
+            if not key:
+                raise IntakeError("the row does not name the output that it rates")
+            return self.stage.add_output(place, 0, SystemName("", ""), f"k:{key}", key)
+        slot = self._slot(fields, "" if text is None else f"t:{fingerprint(text)}:0", side)
+        return self.stage.add_output(
+            place, self._source(place, fields), self._system(fields, side), slot, key, text
+        )
+
+
+def _texts(cell: str) -> list[str]:
+    """A cell's references: one text, or a JSON list of them."""
+    if cell.startswith("[") and cell.endswith("]"):
+        try:
+            texts = parse_json(cell)
+        except IntakeError:
+            return [cell]
+        if all(isinstance(text, str) for text in texts):
+            return list(filter(None, map(clean_text, texts)))
+    return [cell] if cell else []

@@ -1,0 +1,48 @@
+from dataclasses import dataclass, field
+from typing import Any
+
+BAD_ROWS_SHOWN = 100
+
+
+@dataclass
+class Report:
+    """What an upload holds, set against the project. It is stored as JSON."""
+
+    rows: int = 0
+    # [{"what": "outputs", "new": 3, "unchanged": 0, "conflict": 0}, ...]
+    counts: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    bad_rows: int = 0
+    # [{"file": "a.csv", "line": 3, "cause": "..."}, ...]
+    first_bad_rows: list[dict[str, Any]] = field(default_factory=list)
+    dropped_rows: int = 0
+    # Why the files could not be gone through at all.
+    error: str = ""
+    destination: str = ""
+    dataset_id: int | None = None
+    study_id: int | None = None
+    # The options as they were used, with every guess filled in.
+    options: dict[str, Any] = field(default_factory=dict)
+    # The format, columns and first rows, kept so that showing the upload opens no file.
+    preview: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def ok(self) -> bool:
+        return not self.error and not self.bad_rows
+
+    def describe(self) -> str:
+        if self.error:
+            return self.error
+        read = f"Read {self.rows:,} rows ({self.preview['format']}) as {self.options['kind']}"
+        lines = [f"{read}, for {self.destination}."]
+        for count in self.counts:
+            lines.append(
+                f"{count['what'].capitalize()}: {count['new']:,} new, "
+                f"{count['unchanged']:,} unchanged, {count['conflict']:,} in conflict."
+            )
+        lines += self.notes
+        for bad in self.first_bad_rows:
+            lines.append(f"{bad['file'] + ', ' if bad['file'] else ''}line {bad['line']}: {bad['cause']}")
+        if len(self.first_bad_rows) == BAD_ROWS_SHOWN:
+            lines.append(f"These are the first faults. {self.bad_rows:,} rows have some.")
+        return "\n".join(lines)

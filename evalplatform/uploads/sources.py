@@ -1,0 +1,94 @@
+"""Staged sources, compared with a dataset and stored in it."""
+
+import sqlite3
+
+from evalplatform.corpus.models import Batch, Dataset, Segment, Source
+from evalplatform.corpus.segments import make_segments
+from evalplatform.intake.errors import quote
+from evalplatform.intake.text import clean_text
+from evalplatform.uploads.bulk import insert_rows
+from evalplatform.uploads.stage import Stage, fingerprint
+
+LONGEST_TERM_AS_ID = 100
+
+
+def compare_sources(stage: Stage, dataset: Dataset) -> None:
+    if stage.count("source", "slot LIKE 't:%'"):
+        _give_keys(stage, dataset)
+    if dataset.pk is None:
+        stage.db.execute(
+            "UPDATE source SET state = 'fault', cause = ? WHERE text = ''",
+            (f"the source has no text here, and the dataset {quote(dataset.name)} is new",),
+        )
+        return
+    for rows in stage.chunks("SELECT * FROM source WHERE state = 'new'"):
+        stored = dataset.sources.filter(key__in=[row["key"] for row in rows]).defer("meta")
+        by_key = {source.key: source for source in stored}
+        stage.db.executemany(
+            "UPDATE source SET id = ?, state = ?, cause = ? WHERE n = ?",
+            [(*_judge(row, by_key.get(row["key"]), dataset), row["n"]) for row in rows],
+        )
+
+
+def _give_keys(stage: Stage, dataset: Dataset) -> None:
+    """A source without an id is the stored one with its text, or else is named after its text."""
+    stored = dataset.sources.order_by("-pk").values_list("key", "text").iterator() if dataset.pk else ()
+    stage.db.executemany(
+        "UPDATE source SET key = ? WHERE slot = ?",
+        ((key, f"t:{fingerprint(clean_text(text))}") for key, text in stored),
+    )
+    stage.db.execute(
+        "UPDATE source SET key = CASE WHEN length(text) <= ? THEN text ELSE substr(slot, 3, 16) END "
+        "WHERE key = ''",
+        (LONGEST_TERM_AS_ID if dataset.kind == Dataset.Kind.TERMS else 0,),
+    )
+
+
+def _judge(row: sqlite3.Row, stored: Source | None, dataset: Dataset) -> tuple[int | None, str, str]:
+    if stored is None:
+        if row["text"]:
+            return None, "new", ""
+        return None, "fault", f"the dataset {quote(dataset.name)} has no source {quote(row['key'])}"
+    for what, column in {"text": "text", "context": "context", "group": "grp", "split": "split"}.items():
+        kept = getattr(stored, what)
+        if row[column] and row[column] != clean_text(kept):
+            return (
+                stored.pk,
+                "conflict",
+                f"source {quote(stored.key)} is stored with the {what} {quote(kept)}",
+            )
+    return stored.pk, "unchanged" if row["text"] else "found", ""
+
+
+def split_documents(stage: Stage) -> None:
+    """Done before the import's transaction begins, because it is slow."""
+    for rows in stage.chunks("SELECT n, text FROM source WHERE state = 'new'"):
+        stage.db.executemany(
+            "INSERT INTO segment VALUES (?, ?, ?, ?)",
+            [
+                (row["n"], segment.index, segment.paragraph, segment.text)
+                for row in rows
+                for segment in make_segments(Source(text=row["text"]))
+            ],
+        )
+
+
+def store_sources(stage: Stage, dataset: Dataset, batch: Batch) -> None:
+    insert_rows(
+        Source,
+        ["key", "text", "context", "group", "split", "meta"],
+        stage.db.execute(
+            "SELECT key, text, context, grp, split, coalesce(nullif(meta, ''), '{}') "
+            "FROM source WHERE state = 'new' ORDER BY n"
+        ),
+        dataset_id=dataset.pk,
+        batch_id=batch.pk,
+    )
+    stage.learn_ids("source", batch.sources.all())
+    insert_rows(
+        Segment,
+        ["source_id", "index", "paragraph", "text"],
+        stage.db.execute(
+            "SELECT s.id, g.position, g.paragraph, g.text FROM segment g JOIN source s ON s.n = g.source"
+        ),
+    )

@@ -1,0 +1,198 @@
+"""A scratch database that holds an upload's distinct rows while they are checked.
+
+It lies on disk, so memory stays flat, and apart from the project, so checking locks nothing.
+"""
+
+import csv
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+
+from evalplatform.intake.errors import IntakeError, quote
+from evalplatform.intake.text import guard_formula
+from evalplatform.uploads.reports import BAD_ROWS_SHOWN
+
+CHUNK = 500
+WHOLE = -1
+
+# A `slot` is how the upload names a thing: k:id, t:hash of its text, s:sample number, or "" for
+# "the only one". Without text, a row only refers to something that must be stored already.
+# A row of ratings is an `answer` about what was `shown`; these are folded into `rating` and `item`.
+# `state` is new, unchanged, conflict, found (referred to and stored) or fault.
+_SCHEMA = """
+PRAGMA journal_mode = OFF;
+PRAGMA synchronous = OFF;
+PRAGMA cache_size = -40000;
+CREATE TABLE source (
+    n INTEGER PRIMARY KEY, slot TEXT UNIQUE, key, text, context, grp, split, meta, file, line,
+    id, state DEFAULT 'new', cause
+);
+CREATE TABLE segment (source INTEGER, position, paragraph, text);
+CREATE TABLE output (
+    n INTEGER PRIMARY KEY, source INTEGER, system INTEGER, slot, key, text, parts, sample, file, line,
+    id, state DEFAULT 'new', cause, UNIQUE (source, system, slot)
+);
+CREATE TABLE item (
+    n INTEGER PRIMARY KEY, name TEXT UNIQUE, first INTEGER, text, id, state DEFAULT 'new'
+);
+CREATE TABLE shown (
+    n INTEGER PRIMARY KEY, output INTEGER, output_b INTEGER, span, key, item INTEGER, swapped, state, cause,
+    UNIQUE (output, output_b, span, key)
+);
+CREATE TABLE answer (n INTEGER PRIMARY KEY, shown INTEGER, rater, answers, at, file, line);
+CREATE TABLE rating (item INTEGER, rater, answers, swapped, at, state);
+CREATE TABLE fault (file, line, cause, UNIQUE (file, line, cause));
+CREATE TABLE dropped (file, line, cause);
+BEGIN;
+"""
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+
+
+class SystemName(NamedTuple):
+    name: str
+    condition: str
+
+
+class Shown(NamedTuple):
+    """What a row of ratings is about: one staged output or two, perhaps a paragraph, perhaps an item's id."""
+
+    output: int
+    output_b: int = 0
+    span: int = WHOLE
+    key: str = ""
+
+
+def fingerprint(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+
+
+class Stage:
+    def __init__(self, path: Path) -> None:
+        self.db = sqlite3.connect(path, isolation_level=None)
+        self.db.row_factory = sqlite3.Row
+        self.db.executescript(_SCHEMA)
+        self.systems: dict[SystemName, int] = {}
+        # For each rater, whether the file marks them as excluded.
+        self.raters: dict[str, bool] = {}
+        self._last_source: tuple[tuple[Any, ...], int] = ((), 0)
+
+    def add_source(
+        self,
+        place: Place,
+        key: str,
+        text: str,
+        context: str = "",
+        group: str = "",
+        split: str = "",
+        meta: str = "",
+    ) -> int:
+        given = (key, text, context, group, split)
+        if given == self._last_source[0]:
+            return self._last_source[1]
+        slot = f"k:{key}" if key else f"t:{fingerprint(text)}"
+        added = self.db.execute(
+            "INSERT OR IGNORE INTO source (slot, key, text, context, grp, split, meta, file, line) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (slot, *given, meta, *place),
+        )
+        number = added.lastrowid if added.rowcount else self._merge_source(place, slot, given)
+        assert number is not None
+        self._last_source = (given, number)
+        return number
+
+    def _merge_source(self, place: Place, slot: str, given: tuple[str, ...]) -> int:
+        earlier = self.db.execute("SELECT * FROM source WHERE slot = ?", (slot,)).fetchone()
+        for column, value in zip(("text", "context", "grp", "split"), given[1:], strict=True):
+            if value and not earlier[column]:
+                self.db.execute(f"UPDATE source SET {column} = ? WHERE n = ?", (value, earlier["n"]))
+            elif value and value != earlier[column]:
+                what = "group" if column == "grp" else column
+                raise IntakeError(
+                    f"source {quote(given[0] or given[1])} has another {what} {where(earlier, place)}"
+                )
+        return earlier["n"]
+
+    def add_output(
+        self,
+        place: Place,
+        source: int,
+        system: SystemName,
+        slot: str,
+        key: str = "",
+        text: str | None = None,
+        parts: str = "",
+    ) -> int:
+        identity = (source, self.systems.setdefault(system, len(self.systems)), slot)
+        sample = int(slot[2:]) if slot.startswith("s:") else None
+        added = self.db.execute(
+            "INSERT OR IGNORE INTO output (source, system, slot, key, text, parts, sample, file, line) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*identity, key, text, parts, sample, *place),
+        )
+        if added.rowcount and added.lastrowid:
+            return added.lastrowid
+        earlier = self.db.execute(
+            "SELECT * FROM output WHERE source = ? AND system = ? AND slot = ?", identity
+        ).fetchone()
+        if text is not None and earlier["text"] is None:
+            self.db.execute("UPDATE output SET text = ? WHERE n = ?", (text, earlier["n"]))
+        elif text is not None and text != earlier["text"]:
+            raise IntakeError(
+                f"{quote(system.name)} has another text for this source {where(earlier, place)}; "
+                "to keep both, tell them apart by an output id, a condition or a sample number"
+            )
+        return earlier["n"]
+
+    def add_answer(self, place: Place, shown: Shown, rater: str, answers: Any, at: str | None) -> None:
+        found = self.db.execute(
+            "SELECT n FROM shown WHERE output = ? AND output_b = ? AND span = ? AND key = ?", shown
+        ).fetchone()
+        insert = "INSERT INTO shown (output, output_b, span, key) VALUES (?, ?, ?, ?)"
+        number = found[0] if found else self.db.execute(insert, shown).lastrowid
+        self.db.execute(
+            "INSERT INTO answer VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            (number, rater, json.dumps(answers), at, *place),
+        )
+
+    def add_fault(self, file: str, line: int | None, cause: str, table: str = "fault") -> None:
+        self.db.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?, ?)", (file, line or 0, cause))
+
+    def chunks(self, query: str, *params: Any) -> Iterator[list[sqlite3.Row]]:
+        cursor = self.db.execute(query, params)
+        while rows := cursor.fetchmany(CHUNK):
+            yield rows
+
+    def count(self, table: str, condition: str = "1") -> int:
+        return self.db.execute(f"SELECT count(*) FROM {table} WHERE {condition}").fetchone()[0]
+
+    def learn_ids(self, table: str, stored: QuerySet[Any]) -> None:
+        """Give the table's new rows the ids of `stored`, which were inserted in their order."""
+        numbers = self.db.execute(f"SELECT n FROM {table} WHERE state = 'new' ORDER BY n")
+        ids = stored.order_by("pk").values_list("pk", flat=True).iterator()
+        pairs = zip(ids, (row[0] for row in numbers), strict=True)
+        self.db.executemany(f"UPDATE {table} SET id = ? WHERE n = ?", pairs)
+
+    def write_list(self, table: str, path: Path) -> list[dict[str, Any]]:
+        """Write the faults or the dropped rows as CSV, and return the first few."""
+        query = f"SELECT file, line, cause FROM {table} ORDER BY file, line, rowid"
+        with path.open("w", encoding="utf-8-sig", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(["file", "line", "cause"])
+            for name, line, cause in self.db.execute(query):
+                writer.writerow([guard_formula(name), line, guard_formula(cause)])
+        return [dict(row) for row in islice(self.db.execute(query), BAD_ROWS_SHOWN)]
+
+
+def where(earlier: sqlite3.Row, place: Place) -> str:
+    in_file = "" if earlier["file"] == place.file else f" of {earlier['file']}"
+    return f"on line {earlier['line']}{in_file}"

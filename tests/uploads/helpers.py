@@ -1,0 +1,64 @@
+from pathlib import Path
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from evalplatform.corpus.models import Output
+from evalplatform.studies.models import Rating
+from evalplatform.uploads.actions import import_upload, receive_upload
+from evalplatform.uploads.options import parse_options
+
+OUTPUTS = """\
+source_id,source,system,output_id,output
+1,ion,A,a1,A charged atom.
+1,ion,B,b1,nan
+2,moraine,A,a2,Rubble left by ice.
+2,moraine,B,b2,A ridge.
+"""
+
+PAIRWISE = """\
+title: Which is better
+instructions: Choose one.
+questions:
+  - {key: preference, kind: pairwise, prompt: Which keeps the meaning better}
+"""
+
+SLIDER = """\
+title: Simplicity
+instructions: Move the slider.
+questions:
+  - {key: simplicity, kind: slider, prompt: How simple is it}
+  - {key: comment, kind: text, prompt: Anything else, optional: true}
+"""
+
+
+def send(project, files, **options):
+    """Import a path, a text, or several texts by file name. Returns the upload."""
+    if isinstance(files, Path):
+        given = [files]
+    else:
+        named = files if isinstance(files, dict) else {"file.csv": files}
+        given = [SimpleUploadedFile(n, t.encode() if isinstance(t, str) else t) for n, t in named.items()]
+    upload = receive_upload(project, given, parse_options(options))
+    import_upload(upload)
+    return upload
+
+
+def counts(upload):
+    """(new, unchanged, in conflict) for each kind of thing, from an upload that must have gone in."""
+    assert upload.state == "imported", upload.report["error"] or upload.report["first_bad_rows"][:3]
+    return {c["what"]: (c["new"], c["unchanged"], c["conflict"]) for c in upload.report["counts"]}
+
+
+def faults(upload):
+    assert upload.state == "refused"
+    return [(bad["line"], bad["cause"]) for bad in upload.report["first_bad_rows"]]
+
+
+def stored_outputs(**filters):
+    fields = ("source__key", "system__name", "system__condition", "sample", "text")
+    return sorted(Output.objects.filter(**filters).values_list(*fields))
+
+
+def stored_ratings(**filters):
+    fields = ("enrolment__participant__external_id", "item__links__output__key", "answers")
+    return sorted(Rating.objects.filter(**filters).values_list(*fields), key=lambda rating: rating[:2])
