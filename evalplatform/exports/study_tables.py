@@ -1,0 +1,113 @@
+"""A study's ratings and participants, one a row."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import islice, product
+
+from django.db.models import Count
+
+from evalplatform.exports.corpus_tables import output_id
+from evalplatform.exports.writers import Cell, Export
+from evalplatform.studies.models import Enrolment, Item, ItemOutput, Rating, Study
+
+RATER_NAMES = {
+    "pseudonyms": "Pseudonyms",
+    "names": "Names as on these pages (crowd workers keep their pseudonyms)",
+    "ids": "Real ids, crowd workers' too",
+}
+_ITEMS_AT_A_TIME = 200
+_OUTPUT_COLUMNS = ["system", "condition", "sample", "output_id"]
+
+
+def _enrolments(study: Study, raters: str) -> dict[int, tuple[str, Enrolment]]:
+    enrolments = list(study.enrolments.select_related("participant").order_by("pk"))
+    field = {"pseudonyms": "pseudonym", "names": "label", "ids": "external_id"}[raters]
+    names = [getattr(enrolment.participant, field) for enrolment in enrolments]
+    uses = Counter(names)
+    # A member and an imported rater may share a name, and must not pass for one person.
+    return {
+        each.pk: (name if uses[name] == 1 else f"{each.participant.channel}:{name}", each)
+        for name, each in zip(names, enrolments, strict=True)
+    }
+
+
+def _title(study: Study, what: str) -> str:
+    return f"{study.name} {'simulated ' if study.is_simulated else ''}{what}"
+
+
+def export_ratings(study: Study, raters: str = "pseudonyms") -> Export:
+    """A rating of a merged item has a row for each of its systems, all with one `rating_id`."""
+    keys = [question.key for question in study.protocol.questions]
+    sides = ["", "_b"] if study.protocol.is_pairwise else [""]
+    items = study.items.filter(kind=Item.Kind.REGULAR)
+    tags = sorted({name for tags in items.values_list("tags", flat=True).iterator() for name in tags})
+    columns = [
+        *("rating_id", "item_id", "rater", "source_id", "source_group", "span"),
+        *(column + side for side in sides for column in _OUTPUT_COLUMNS),
+        *keys,
+        *("origin", "channel", "excluded", "surplus", "submitted_at", "seconds"),
+        *(["swapped"] if study.protocol.is_pairwise else []),
+        *(f"tag:{name}" for name in tags),
+        "source",
+        *(f"output{side}" for side in sides),
+    ]
+
+    def rows() -> Iterator[list[Cell]]:
+        enrolments = _enrolments(study, raters)
+        fields = ("pk", "source__key", "source__group", "span", "content", "tags")
+        remaining = items.order_by("pk").values_list(*fields).iterator(_ITEMS_AT_A_TIME)
+        while chunk := {item[0]: item[1:] for item in islice(remaining, _ITEMS_AT_A_TIME)}:
+            shown = _shown_outputs(list(chunk))
+            for rating in Rating.objects.submitted().filter(item__in=chunk).order_by("item", "pk").iterator():
+                if rating.enrolment_id not in enrolments:
+                    enrolments = _enrolments(study, raters)
+                name, enrolment = enrolments[rating.enrolment_id]
+                *about, content, item_tags = chunk[rating.item_id]
+                rest = [
+                    *(rating.answers.get(key) for key in keys),
+                    *(rating.origin, enrolment.participant.channel, enrolment.excluded_at is not None),
+                    *(rating.is_surplus, rating.submitted_at, _seconds(rating)),
+                    *([rating.swapped] if len(sides) == 2 else []),
+                    *(item_tags.get(tag) for tag in tags),
+                    *(content["source"], *content["outputs"]),
+                ]
+                for outputs in product(*(shown[rating.item_id, at] for at in range(len(sides)))):
+                    named = [cell for output in outputs for cell in output]
+                    yield [rating.pk, rating.item_id, name, *about, *named, *rest]
+
+    return Export(_title(study, "ratings"), columns, rows())
+
+
+def _shown_outputs(item_ids: list[int]) -> dict[tuple[int, int], list[list[Cell]]]:
+    shown = defaultdict(list)
+    links = ItemOutput.objects.filter(item__in=item_ids).order_by("pk")
+    named = ("output__system__name", "output__system__condition", "output__sample")
+    for item, position, key, pk, *rest in links.values_list(
+        "item", "position", "output__key", "output", *named
+    ):
+        shown[item, position].append([*rest, output_id(key, pk)])
+    return shown
+
+
+def _seconds(rating: Rating) -> float | None:
+    if rating.shown_at and rating.submitted_at:
+        return round((rating.submitted_at - rating.shown_at).total_seconds(), 3)
+    return None
+
+
+def export_participants(study: Study, raters: str = "pseudonyms") -> Export:
+    own = ["rater", "channel", "stage", "ratings", "enrolled_at", "consented_at", "excluded", "reason"]
+    keys = [question.key for question in study.protocol.demographics]
+
+    def rows() -> Iterator[list[Cell]]:
+        ratings = Rating.objects.submitted().filter(enrolment__study=study)
+        counts = dict(ratings.values_list("enrolment").annotate(Count("pk")))
+        for pk, (name, each) in _enrolments(study, raters).items():
+            yield [
+                *(name, each.participant.channel, each.stage, counts.get(pk, 0)),
+                *(each.created_at, each.consented_at, each.excluded_at is not None, each.reason),
+                *(each.demographics.get(key) for key in keys),
+            ]
+
+    asked = [f"answer:{key}" if key in own else key for key in keys]
+    return Export(_title(study, "participants"), [*own, *asked], rows())
