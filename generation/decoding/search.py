@@ -52,7 +52,11 @@ class Search:
         length = len(self.beams[0].tokens) + 1
         divisor = length**config.length_penalty
         extended: list[Beam] = []
-        for rank, beam in enumerate(self._choose(tokens, log_probs)):
+        chosen = self._choose(tokens, log_probs)
+        if not chosen and not self.finished:
+            # Every token is banned, and what was written is better than nothing.
+            self.finished = [Hypothesis(beam.tokens, beam.score / divisor, False) for beam in self.beams]
+        for rank, beam in enumerate(chosen):
             ended = self.ends(beam.tokens)
             if ended or length == config.max_new_tokens:
                 if rank < config.num_beams:
