@@ -68,6 +68,7 @@ MIDDLEWARE = [
 
 ROOT_URLCONF = "evalplatform.urls"
 WSGI_APPLICATION = "evalplatform.wsgi.application"
+WEB_PROCESSES = int(os.environ.get("EVALPLATFORM_WEB_PROCESSES", min(os.cpu_count() or 1, 4)))
 
 TEMPLATES = [
     {

@@ -11,6 +11,8 @@ import threading
 import time
 from collections.abc import Callable
 
+from django.conf import settings
+
 from evalplatform.errors import Refusal
 from evalplatform.jobs.models import Queue
 
@@ -24,10 +26,9 @@ STOPPING_SECONDS = 10
 
 
 def web_command(host: str, port: int) -> list[str]:
-    processes = min(os.cpu_count() or 1, 4)
     return [
         *(sys.executable, "-m", "gunicorn", "evalplatform.wsgi", "--preload"),
-        *(f"--bind={host}:{port}", f"--workers={processes}", "--threads=8"),
+        *(f"--bind={host}:{port}", f"--workers={settings.WEB_PROCESSES}", "--threads=8"),
         *("--timeout=120", "--graceful-timeout=5", "--log-level=warning"),
     ]
 

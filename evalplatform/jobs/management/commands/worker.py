@@ -33,9 +33,11 @@ class Command(InstallationCommand):
             if not busy.locked():
                 resend_waiting_jobs(queues)
 
-        beat()
+        _stop_at_once_on_signals()
+        # Again, because Celery puts handlers of its own in place as it starts.
         worker_ready.connect(_stop_at_once_on_signals)
         try:
+            beat()
             with Heartbeat(beat):
                 # Solo, because CUDA does not survive a fork and loaded models should outlive a job.
                 app.Worker(

@@ -1,0 +1,5 @@
+"""Settings for the real processes that tests start: the product's own, able to read the tests' passwords."""
+
+from evalplatform.settings import *  # noqa: F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
