@@ -9,15 +9,10 @@ import numpy as np
 from scipy import special
 
 from evalplatform.stats.contrasts import Comparison
-from evalplatform.stats.inference import (
-    FEWEST_CLUSTERS,
-    Estimate,
-    bootstrap_weights,
-    critical_value,
-    percentile_interval,
-    varies,
-)
+from evalplatform.stats.inference import FEWEST_CLUSTERS, Estimate, critical_value, varies, wald_interval
 from evalplatform.stats.ratings import Codes, Floats, cell_sums, cross
+
+JACKKNIFE_BLOCKS = 100
 
 Outcome = Literal["held", "reversed", "lost", "new", "neither", "untested"]
 
@@ -30,7 +25,7 @@ class Correlation:
 
 
 def correlate(x: Floats, y: Floats, groups: Codes | None = None) -> Correlation:
-    """Intervals come from resampling `groups`, or without groups from Fisher's transformation."""
+    """Intervals are on Fisher's scale: by a jackknife over `groups`, or without them by formula."""
     n = len(x)
     if n < 3 or not varies(x) or not varies(y):
         return Correlation(n, Estimate(), Estimate())
@@ -49,10 +44,17 @@ def correlate(x: Floats, y: Floats, groups: Codes | None = None) -> Correlation:
     clusters = cross(groups)
     if clusters.max() + 1 < FEWEST_CLUSTERS:
         return Correlation(n, Estimate(r), Estimate(rho))
-    blocks = bootstrap_weights(int(clusters.max()) + 1)
-    resampled = np.array([coefficients(row[clusters]) for block in blocks for row in block])
-    intervals = [percentile_interval(column) for column in resampled.T]
-    return Correlation(n, Estimate(r, intervals[0]), Estimate(rho, intervals[1]))
+    blocks = clusters % JACKKNIFE_BLOCKS
+    left_out = np.array([coefficients((blocks != block).astype(float)) for block in range(blocks.max() + 1)])
+    return Correlation(n, _jackknife(r, left_out[:, 0]), _jackknife(rho, left_out[:, 1]))
+
+
+def _jackknife(r: float, left_out: Floats) -> Estimate:
+    if not (np.abs([r, *left_out]) < 1 - 1e-12).all() or not varies(left_out):
+        return Estimate(r)
+    df = len(left_out) - 1
+    low, high = wald_interval(math.atanh(r), math.sqrt(df * np.arctanh(left_out).var()), df)
+    return Estimate(r, (math.tanh(low), math.tanh(high)))
 
 
 def _pearson(x: Floats, y: Floats, weights: Floats) -> float:
@@ -79,9 +81,10 @@ def cv_star(values: Sequence[float], lowest: float = 0.0) -> float | None:
 
 
 def outcome(first: Comparison, second: Comparison) -> Outcome:
-    """What became of a finding in a second run. Both compare the same `a` with the same `b`."""
+    """What became of a finding in a second run. Both compare the same two systems."""
     if first.p is None or second.p is None:
         return "untested"
     if first.significant and second.significant:
-        return "held" if (first.estimate or 0) * (second.estimate or 0) > 0 else "reversed"
+        same_sign = (first.estimate or 0) * (second.estimate or 0) > 0
+        return "held" if same_sign == (first.a == second.a) else "reversed"
     return "lost" if first.significant else "new" if second.significant else "neither"

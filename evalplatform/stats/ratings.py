@@ -20,6 +20,7 @@ class Question:
 
     `answers` pairs each possible value with its label. A nominal question's values are positions
     in that list. A pairwise question's value is the first system's share of the win: 1, 0.5 or 0.
+    A follow-up is asked only after certain answers to another question.
     """
 
     key: str
@@ -29,6 +30,7 @@ class Question:
     bounds: tuple[float, float] | None = None
     lower_is_better: bool = False
     pairwise: bool = False
+    is_follow_up: bool = False
 
     @property
     def name(self) -> str:

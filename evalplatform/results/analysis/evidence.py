@@ -1,6 +1,6 @@
 """Everything that results are computed from, whether it came from a study or from a file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -32,19 +32,46 @@ class Split:
 
 
 @dataclass(frozen=True)
+class Metric:
+    """An automatic metric's scores, by output id or, for a corpus-level metric, by system."""
+
+    name: str
+    signature: str
+    of_outputs: dict[str, float] = field(default_factory=dict)
+    of_systems: dict[str, float] = field(default_factory=dict)
+
+
+class Details:
+    """What only some tables need, fetched when they ask. A bare file has none of it."""
+
+    def texts(self, units: Sequence[str]) -> dict[str, tuple[str, str]]:
+        """For each unit, the source and the text that raters saw."""
+        return {}
+
+    def seconds(self) -> dict[int, float]:
+        """How long each rating took."""
+        return {}
+
+    def metrics(self) -> list[Metric]:
+        return []
+
+
+@dataclass(frozen=True)
 class Evidence:
-    """`answers`, `splits`, `seconds` and `outputs` have an entry for each of `rows`; NaN is missing."""
+    """`answers`, `splits` and `outputs` have an entry for each of `rows`. NaN is a missing answer."""
 
     title: str
     questions: tuple[Question, ...]
     rows: Ratings
     answers: dict[str, Floats]
     splits: dict[str, Split] = field(default_factory=dict)
-    seconds: Floats | None = None
     outputs: Factor | None = None
     hypotheses: tuple[Declared, ...] = ()
     simulated: bool = False
-    texts_of: Callable[[Sequence[str]], dict[str, str]] = lambda units: {}
+    # A sentence on how the ratings were narrowed, where they were.
+    scope: str = ""
+    excluded_raters: frozenset[str] = frozenset()
+    details: Details = field(default_factory=Details)
 
     def ratings(self, question: Question) -> Ratings:
         return self.rows.answering(self.answers[question.key])
@@ -57,9 +84,11 @@ class Evidence:
             rows=self.rows.take(rows),
             answers={key: values[rows] for key, values in self.answers.items()},
             splits={key: replace(s, factor=s.factor.take(rows)) for key, s in self.splits.items()},
-            seconds=None if self.seconds is None else self.seconds[rows],
             outputs=None if self.outputs is None else self.outputs.take(rows),
         )
+
+    def without_excluded(self) -> "Evidence":
+        return self.take(~self.rows.rater.among(self.excluded_raters))
 
     def where(self, split: str, level: str) -> "Evidence":
         return self.take(self.splits[split].factor.among([level]))

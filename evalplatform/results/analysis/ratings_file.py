@@ -74,6 +74,7 @@ class RatingsFile:
                 name: Split(name, Factor.of(self._labels(self.table.require(name)))) for name in self.splits
             },
             simulated=simulated,
+            scope=f"Only raters {', '.join(selection.raters)}." if selection.raters else "",
         )
 
     def _labels(self, column: str, parse: Callable[[str], str] = str) -> list[str]:
@@ -128,7 +129,9 @@ class RatingsFile:
             question = replace(question, level="nominal", pairwise=True)
         elif question.level == "nominal":
             if len(given) > MOST_CATEGORIES:
-                cause = f"{quote(column)} has {len(given):,} different answers, and a nominal question may have {MOST_CATEGORIES}"
+                cause = (
+                    f"{quote(column)} has {len(given):,} different answers; the limit is {MOST_CATEGORIES}"
+                )
                 raise IntakeError(cause, file=self.table.name)
             question = replace(question, answers=tuple((float(i), label) for i, label in enumerate(given)))
         elif question.level == "binary" or _reads_as_yes_no(given):
@@ -191,7 +194,7 @@ class RatingsFile:
 
     def _checked(self, ratings: Ratings) -> Ratings:
         if (systems := count_distinct(ratings.system.codes)) > MOST_SYSTEMS:
-            cause = f"{quote(self.roles['system'])} names {systems:,} systems, and at most {MOST_SYSTEMS} can be compared"
+            cause = f"{quote(self.roles['system'])} names {systems:,} systems; the limit is {MOST_SYSTEMS}"
             raise IntakeError(cause, file=self.table.name)
         if count_distinct(cross(ratings.source.codes, ratings.group.codes)) > count_distinct(
             ratings.source.codes
@@ -205,7 +208,7 @@ class RatingsFile:
         if repeats := ratings.n_ratings - len(ratings.once_per_rater()):
             self.notes.append(
                 f"Ratings of a unit that the same rater had already rated: {repeats:,}. They count in the "
-                "means but not in agreement. If they are of different outputs, name their column with --output."
+                "means but not in agreement. If they are of different outputs, use --output."
             )
         return ratings
 

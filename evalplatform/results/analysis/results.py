@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 from statistics import median
 
+import numpy as np
+
 from evalplatform.results.analysis.evidence import Evidence
 from evalplatform.stats import compare, describe, preferences
 from evalplatform.stats.agreement import Agreement, measure_agreement
@@ -16,7 +18,8 @@ from evalplatform.stats.mixed.model import fit_mixed
 from evalplatform.stats.raters import RaterProfile, profile_raters
 from evalplatform.stats.ratings import Question, Ratings, by_cell, cross, rows_by_cell
 
-Fitter = Callable[[Ratings, Question], MixedFit]
+# Gets the ratings, their question, and a name for the model that is unique within the analysis.
+Fitter = Callable[[Ratings, Question, str], MixedFit]
 MOST_SYSTEMS = 60
 
 
@@ -80,15 +83,19 @@ class QuestionResults:
     @cached_property
     def median_seconds(self) -> dict[str, float]:
         """How long each rater took over an item."""
-        if self.evidence.seconds is None:
-            return {}
-        timed = self.evidence.rows.answering(self.evidence.seconds).once_per_rater()
+        seconds, rows = self.evidence.details.seconds(), self.evidence.rows.once_per_rater()
+        timed = rows.answering(np.array([seconds.get(rating, np.nan) for rating in rows.rating.tolist()]))
         raters = rows_by_cell(cross(timed.rater.codes))
         return {timed.rater.label(rows[0]): median(timed.values[rows].tolist()) for rows in raters}
 
     @cached_property
     def fit(self) -> MixedFit | None:
-        return self._fit(self.ratings)
+        return self._fit(self.ratings, "systems")
+
+    @cached_property
+    def fit_of_cells(self) -> MixedFit | None:
+        wanted = self.method.test == "mixed" and compare.condition_pairs(self.ratings)
+        return self._fit(by_cell(self.ratings), "conditions") if wanted else None
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
@@ -96,10 +103,7 @@ class QuestionResults:
 
     @cached_property
     def within_systems(self) -> list[Comparison]:
-        if not compare.condition_pairs(self.ratings):
-            return []
-        fit = self._fit(by_cell(self.ratings))
-        return compare.compare_conditions(self.ratings, self.question, self.method, fit)
+        return compare.compare_conditions(self.ratings, self.question, self.method, self.fit_of_cells)
 
     @cached_property
     def declared(self) -> list[Comparison]:
@@ -114,7 +118,8 @@ class QuestionResults:
     def warnings(self) -> list[str]:
         published = self.method.test in ("t", "z")
         said = [
-            self.fallback,
+            self.fallback and f"{self.question.name}: {self.fallback}",
+            self.fit.caveat if self.fit else "",
             compare.INDEPENDENCE_WARNING if published else "",
             compare.ONE_SIDED_WARNING if self.method.one_sided else "",
         ]
@@ -123,22 +128,36 @@ class QuestionResults:
     def between(self, a: str, b: str) -> Comparison | None:
         return next((c for c in self.comparisons if {c.a, c.b} == {a, b}), None)
 
-    def _fit(self, ratings: Ratings) -> MixedFit | None:
-        return self.fitter(ratings, self.question) if self.method.test == "mixed" else None
+    def _fit(self, ratings: Ratings, subject: str) -> MixedFit | None:
+        if self.method.test != "mixed":
+            return None
+        return self.fitter(ratings, self.question, f"{self.question.key}, {subject}")
+
+
+def without_model(method: Method) -> Method:
+    return replace(method, test="paired") if method.test == "mixed" else method
+
+
+def fit_now(ratings: Ratings, question: Question, name: str) -> MixedFit:
+    return fit_mixed(ratings, question)
 
 
 class Analysis:
     """`fitter` gives a mixed model: fitted on the spot, or taken from a store."""
 
-    def __init__(self, evidence: Evidence, method: Method, fitter: Fitter = fit_mixed) -> None:
-        self.evidence, self.method = evidence, method
+    def __init__(self, evidence: Evidence, method: Method, fitter: Fitter = fit_now) -> None:
+        self.evidence, self.method, self.fitter = evidence, method, fitter
         self.questions = {q.key: QuestionResults(evidence, q, method, fitter) for q in evidence.questions}
         self._subgroups: dict[str, dict[str, Analysis]] = {}
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(each for results in self.questions.values() for each in results.warnings))
 
     def subgroups(self, split: str) -> dict[str, "Analysis"]:
         """Each level of a split as an analysis of its own. Mixed models give way to the paired test."""
         if split not in self._subgroups:
-            method = replace(self.method, test="paired") if self.method.test == "mixed" else self.method
+            method = without_model(self.method)
             levels = self.evidence.splits[split].levels()
             self._subgroups[split] = {
                 each: Analysis(self.evidence.where(split, each), method) for each in levels

@@ -90,9 +90,9 @@ def rater_pairs(results: QuestionResults) -> Table | None:
 
 
 def raters(results: QuestionResults, shown: slice = slice(None)) -> Table | None:
-    question, evidence = results.question, results.evidence
+    question = results.question
     bins = [] if question.pairwise else results.bins
-    timed = evidence.seconds is not None and not np.isnan(evidence.seconds).all()
+    timed = bool(results.median_seconds)
     scaled = question.has_mean and not question.pairwise
     digits, factor = t.mean_format(question)
     columns = [t.text_column("Rater"), Column("Ratings"), *[Column("Median seconds")] * timed]
@@ -131,19 +131,20 @@ def _answer_list(values: Floats, question: Question) -> str:
 def items(results: QuestionResults, order: str = "disputed", shown: slice = slice(None)) -> Table | None:
     question = results.question
     profiles = rank_items(results.ratings, question, order, shown)
-    texts = results.evidence.texts_of([profile.unit for profile in profiles])
+    texts = results.evidence.details.texts([profile.unit for profile in profiles])
     scaled = question.has_mean and not question.pairwise
     columns = [t.text_column("Source"), t.text_column("System"), *[t.text_column("Text")] * bool(texts)]
     columns += [t.text_column("Answers"), Column("Ratings"), *[Column(t.mean_title(question))] * scaled]
     columns.append(Column("Pairs that differ (%)" if question.level == "nominal" else "SD"))
     rows = []
     for profile in profiles:
+        source, shown_text = texts.get(profile.unit, (profile.source, ""))
         names = [cell_name(*system) for system in profile.systems]
         cells = [
-            Cell(profile.source),
+            Cell(source),
             Cell(" against ".join(filter(None, [", ".join(names), profile.opponent]))),
         ]
-        cells += [Cell(texts.get(profile.unit, ""))] * bool(texts)
+        cells += [Cell(shown_text)] * bool(texts)
         cells += [Cell(_answer_list(profile.values, question)), t.count(len(profile.values))]
         cells += [t.number(float(profile.values.mean()), *t.mean_format(question))] * scaled
         cells.append(t.percent(profile.dispute) if question.level == "nominal" else t.number(profile.dispute))

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from django.utils.text import slugify
+
 from evalplatform.results.analysis.results import Analysis, QuestionResults
-from evalplatform.results.paper import agreement_tables, charts, study_tables, system_tables
+from evalplatform.results.paper import agreement_tables, charts, metrics, study_tables, system_tables
 from evalplatform.results.paper.figures import Figure
 from evalplatform.results.paper.table import Table
 
@@ -26,6 +28,8 @@ OF_A_QUESTION: dict[str, Callable[[QuestionResults], Table | Figure | None]] = {
     "rater-pairs": agreement_tables.rater_pairs,
     "disputed": agreement_tables.disputed,
     "raters": agreement_tables.raters,
+    "metrics": metrics.correlations,
+    "metrics-chart": metrics.scatter,
 }
 IN_BRIEF = ("hypotheses", "scores", "flagged", "strengths", "comparisons", "conditions", "model", "alpha")
 SIMULATED_NOTE = "These ratings are simulated: no person gave them."
@@ -41,8 +45,8 @@ class Exhibit:
     split: str = ""
 
     @property
-    def is_table(self) -> bool:
-        return isinstance(self.content, Table)
+    def slug(self) -> str:
+        return slugify("-".join(filter(None, [self.question, self.name, self.split.replace(".", "-")])))
 
 
 def question_exhibits(results: QuestionResults, names: Iterable[str] = OF_A_QUESTION) -> list[Exhibit]:
@@ -59,6 +63,8 @@ def study_exhibits(analysis: Analysis) -> Iterator[Exhibit]:
         yield Exhibit("demographics", table)
 
 
-def marked(table: Table, simulated: bool) -> Table:
-    """A table that leaves the page must carry the page's warning with it."""
-    return replace(table, notes=[SIMULATED_NOTE, *table.notes]) if simulated else table
+def marked(table: Table, analysis: Analysis) -> Table:
+    """A table that leaves the page must carry the page's warnings with it."""
+    notes = [SIMULATED_NOTE] * analysis.evidence.simulated + table.notes + [analysis.evidence.scope]
+    caveats = [results.fit.caveat for results in analysis.questions.values() if results.fit]
+    return replace(table, notes=list(filter(None, dict.fromkeys(notes + caveats))))

@@ -60,7 +60,7 @@ def means(results: QuestionResults) -> Figure | None:
 
     height = 1.0 + len(systems) * (0.2 + 0.17 * len(series)) + 0.3 * bool(results.conditions)
     description = "Each system's score as a point, with its 95% interval as a line."
-    return Figure(f"{question.name}: scores", description, draw, min(height, 30))
+    return Figure(f"{question.name}: scores with intervals", description, draw, min(height, 30))
 
 
 def distribution(results: QuestionResults) -> Figure | None:

@@ -41,14 +41,11 @@ def render_report(
 
     sections = [("Summary", [*map(shown, [*study_exhibits(analysis), *more])])]
     sections += [(r.question.name, [*map(shown, question_exhibits(r))]) for r in analysis.questions.values()]
-    warnings = dict.fromkeys(
-        warning for results in analysis.questions.values() for warning in results.warnings
-    )
     context = {
         "title": analysis.evidence.title,
         "simulated": simulated,
         "methods": methods,
-        "notes": [*notes, *warnings],
+        "notes": [*notes, *analysis.warnings],
         "sections": sections,
         "software": software(),
     }

@@ -33,13 +33,15 @@ def describe_ratings(analysis: Analysis) -> str:
     each = (
         plural(most, "rater") if fewest == most else f"{fewest} to {most} raters (mean {per_item.mean():.1f})"
     )
-    return (
-        f"{'The ratings were simulated, not given by people. ' * analysis.evidence.simulated}"
-        f"We analysed {plural(rows.n_ratings, 'rating')} by {plural(count_distinct(rows.rater.codes), 'rater')} "
-        f"of {plural(len(per_item), 'item')}, from {plural(count_distinct(rows.source.codes), 'source')} "
-        f"and {plural(len(systems), 'system')} ({listing(systems)})"
-        f"{f', in the conditions {listing(conditions)}' if len(conditions) > 1 else ''}. Each item had {each}."
+    sentences = ["The ratings were simulated, not given by people."] * analysis.evidence.simulated
+    raters, sources = (count_distinct(factor.codes) for factor in (rows.rater, rows.source))
+    within = f", in the conditions {listing(conditions)}" if len(conditions) > 1 else ""
+    sentences.append(
+        f"We analysed {plural(rows.n_ratings, 'rating')} by {plural(raters, 'rater')} of "
+        f"{plural(len(per_item), 'item')}, from {plural(sources, 'source')} and "
+        f"{plural(len(systems), 'system')} ({listing(systems)}){within}. Each item had {each}."
     )
+    return " ".join(filter(None, [*sentences, analysis.evidence.scope]))
 
 
 def describe_agreement(results: QuestionResults) -> str:
@@ -69,9 +71,8 @@ def describe_tests(results: QuestionResults) -> list[str]:
     if "paired" in tests:
         rows = results.ratings
         grouped = count_distinct(rows.group.codes) < count_distinct(rows.source.codes)
-        sentences.append(
-            f"Ratings were averaged by item, then condition, then source{', then group of sources' * grouped}."
-        )
+        last = ", then group of sources" * grouped
+        sentences.append(f"Ratings were averaged by item, then condition, then source{last}.")
     if "welch" in tests:
         sentences.append(
             "Systems that shared fewer than two sources were compared by Welch's t-test on source means."

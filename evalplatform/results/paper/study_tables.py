@@ -1,12 +1,16 @@
 """Tables across a study's questions: the summary for a paper, subgroups, and who the raters were."""
 
 from collections import Counter
+from dataclasses import replace
 from statistics import fmean
 
 from evalplatform.results.analysis.results import Analysis, QuestionResults
 from evalplatform.results.paper import table as t
 from evalplatform.results.paper.system_tables import describe_method
 from evalplatform.results.paper.table import Cell, Column, Row, Table, Trace
+from evalplatform.stats.correlation import outcome
+from evalplatform.stats.describe import Summary
+from evalplatform.stats.findings import state_finding
 from evalplatform.stats.ratings import cross, first_rows
 
 MOST_SUBGROUPS = 12
@@ -67,19 +71,47 @@ def _summary_notes(analysis: Analysis, scored: list[QuestionResults], split: str
             for r in scored
         }
         tests = [how if len(used) == 1 else f"{', '.join(names)}: {how}" for how, names in used.items()]
-        notes.append(
-            f"The best of each column is bold. Stars mark a difference from it (* p < 0.05, ** p < 0.01; {'; '.join(tests)})."
-        )
+        best = "best" if any(results.question.lower_is_better for results in scored) else "highest"
+        notes.append(f"The {best} of each column is bold, and stars mark a difference from it.")
+        notes.append(f"* p < 0.05, ** p < 0.01 ({'; '.join(tests)}).")
         notes.append("No star does not mean equal.")
     notes += ["↓ Lower is better."] * any(results.question.lower_is_better for results in scored)
     if split:
         notes.append(
-            "Each column is tested alone, and a star in one subgroup only does not show that subgroups differ."
+            "Each column is tested alone: a star in just one subgroup does not show that they differ."
         )
         notes += ["Subgroups use the paired test."] * (analysis.method.test == "mixed")
         crowded = len(analysis.subgroups(split)) > MOST_SUBGROUPS
         notes += [f"Only the first {MOST_SUBGROUPS} subgroups are shown."] * crowded
     return notes
+
+
+def both_ways(without: Analysis, everyone: Analysis) -> Table | None:
+    """What excluding raters changed."""
+    rows, changed = [], []
+    for key, results in everyone.questions.items():
+        kept, shown = without.questions[key], t.mean_format(results.question)
+        for system, whole in results.systems.items():
+            part = kept.systems.get(system, Summary(0, 0))
+            cells = [Cell(results.question.name), Cell(system), t.number(part.mean, *shown), t.count(part.n)]
+            cells += [
+                replace(c, trace={"excluded": "on"}) for c in (t.number(whole.mean, *shown), t.count(whole.n))
+            ]
+            rows.append(Row(cells, {"question": key, "system": system, "excluded": ""}))
+        for comparison in results.comparisons:
+            other = kept.between(comparison.a, comparison.b)
+            if other and outcome(comparison, other) in ("reversed", "lost", "new"):
+                changed.append(f"With everyone: {state_finding(comparison, results.question)}")
+                changed.append(f"After exclusions: {state_finding(other, results.question)}")
+    columns = [t.text_column("Question"), t.text_column("System")]
+    columns += [
+        Column(title, group=group)
+        for group in ("After exclusions", "Everyone")
+        for title in ("Score", "Ratings")
+    ]
+    findings = changed or ["No comparison of systems gains or loses significance through the exclusions."]
+    notes = [f"Test: {describe_method(everyone.method)}."]
+    return Table("With and without excluded raters", columns, rows, notes, findings) if rows else None
 
 
 def demographics(analysis: Analysis) -> Table | None:

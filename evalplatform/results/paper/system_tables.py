@@ -10,6 +10,7 @@ from evalplatform.stats.findings import TEST_NAMES, difference_scale, state_find
 from evalplatform.stats.ratings import Ratings, cell_name, standardise_by_rater
 
 INTERVAL_NOTE = "Intervals count sources as independent, and hold for these raters."
+FOLLOW_UP_NOTE = "This is asked only after certain answers, so each system is scored on other items."
 
 
 def describe_method(method: Method) -> str:
@@ -54,6 +55,7 @@ def means(results: QuestionResults) -> Table | None:
         rows += [row(system, condition, cell) for condition, cell in own.items() if list(own) != [""]]
     notes = [INTERVAL_NOTE] + ["Lower is better."] * question.lower_is_better
     notes += ["Mean z standardises each rater's answers first."] * is_slider
+    notes += [FOLLOW_UP_NOTE] * question.is_follow_up
     notes += ["A tie counts as half a win."] * question.pairwise
     return Table(f"{question.name}: {'win rates' if question.pairwise else 'scores'}", columns, rows, notes)
 

@@ -11,11 +11,15 @@ Family = Literal["linear", "logistic", "ordinal"]
 
 @dataclass(frozen=True)
 class MixedFit:
-    """`effects` are relative to the first of `systems`. `problem` says why there is no fit."""
+    """`effects` are relative to the first of `systems`.
+
+    `problem` says why there is no fit, and `caveat` why it should not be reported yet.
+    """
 
     family: Family
     n: int = 0
     problem: str = ""
+    caveat: str = ""
     systems: list[str] = field(default_factory=list)
     effects: list[float] = field(default_factory=list)
     covariance: list[list[float]] = field(default_factory=list)
@@ -34,7 +38,7 @@ class MixedFit:
         if self.problem:
             return comparison.noting(self.problem)
         if a not in self.systems or b not in self.systems:
-            return comparison.noting("One of them always got the same extreme answer.")
+            return comparison.noting("One of them is left out of the model.")
         i, j = self.systems.index(a), self.systems.index(b)
         estimate = self.effects[i] - self.effects[j]
         variance = self.covariance[i][i] + self.covariance[j][j] - 2 * self.covariance[i][j]

@@ -64,7 +64,7 @@ class Command(BaseCommand):
             analysis, notes = self.analyse(options)
         except IntakeError as error:
             raise CommandError(str(error)) from None
-        said = [warning for results in analysis.questions.values() for warning in results.warnings]
+        said = analysis.warnings
         said += [
             f"{key}: {r.fit.problem}" for key, r in analysis.questions.items() if r.fit and r.fit.problem
         ]
@@ -117,10 +117,9 @@ class Command(BaseCommand):
             )
         ]
         subgroups = [study_tables.summary(analysis, split) for split in analysis.evidence.splits]
-        simulated = analysis.evidence.simulated
         self.stdout.write(
             "\n".join(
-                as_text(catalogue.marked(t, simulated)) for t in [*tables, *subgroups] if isinstance(t, Table)
+                as_text(catalogue.marked(t, analysis)) for t in [*tables, *subgroups] if isinstance(t, Table)
             )
         )
 

@@ -1,0 +1,158 @@
+"""Recreate a bundle's study with its ratings, and a draft that runs it again."""
+
+import hashlib
+from datetime import timedelta
+from itertools import count
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.utils import timezone
+
+from evalplatform.accounts.models import Project, User
+from evalplatform.corpus.models import Dataset, Output, Score, Segment, Source, System
+from evalplatform.corpus.segments import make_segments
+from evalplatform.errors import Refusal
+from evalplatform.results.bundles.contents import Bundle
+from evalplatform.studies.items import PlannedItem, store_items
+from evalplatform.studies.lifecycle import create_imported_study, create_study
+from evalplatform.studies.models import Enrolment, Item, Participant, Rating, Study, StudyEvent
+from evalplatform.studies.places import recount_places
+
+BATCH = 1000
+
+
+class Imported(NamedTuple):
+    study: Study
+    rerun: Study
+
+
+def import_bundle(project: Project, bundle: Bundle, user: User | None = None) -> Imported:
+    """All or nothing. The texts go into a dataset of their own, so that nothing here is changed."""
+    mark = f"Imported from a bundle with checksum {hashlib.sha256(repr(bundle).encode()).hexdigest()[:16]}."
+    record = bundle.study
+    sources = {key: Source(**source.model_dump()) for key, source in bundle.sources.items()}
+    # Splitting into sentences is slow, and on SQLite every rater waits while the transaction is open.
+    documents = sources.values() if record.dataset_kind == Dataset.Kind.DOCUMENTS else ()
+    segments = [segment for source in documents for segment in make_segments(source)]
+    with transaction.atomic():
+        Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+        if earlier := StudyEvent.objects.filter(study__project=project, text=mark).first():
+            raise Refusal(f"This bundle is already here, as the study {earlier.study}.")
+        dataset = project.datasets.create(
+            name=_free_name(project, record.dataset_name), kind=record.dataset_kind
+        )
+        for source in sources.values():
+            source.dataset = dataset
+        Source.objects.bulk_create(sources.values(), BATCH)
+        Segment.objects.bulk_create(segments, BATCH)
+        outputs = _store_outputs(project, bundle, sources)
+        design: dict[str, Any] = record.settings.model_dump() | {"protocol_text": bundle.protocol_text}
+        systems = {output.system for output in outputs.values()}
+        study = create_imported_study(
+            project,
+            record.name,
+            record.protocol_name,
+            dataset,
+            systems=systems,
+            is_simulated=record.is_simulated,
+            **design,
+        )
+        _store_ratings(study, bundle, _store_items(study, bundle, sources, outputs))
+        recount_places(study)
+        study.events.create(text=mark, actor=user)
+        rerun = create_study(
+            project, f"{record.name[:190]} (rerun)", record.protocol_name, dataset, items_from=study, **design
+        )
+        for hypothesis in record.hypotheses:
+            for each in (study, rerun):
+                each.hypotheses.create(**hypothesis.model_dump())
+    study.refresh_from_db()
+    return Imported(study, rerun)
+
+
+def _free_name(project: Project, name: str) -> str:
+    taken = set(project.datasets.values_list("name", flat=True))
+    return next(each for n in count(1) if (each := name if n == 1 else f"{name[:190]} ({n})") not in taken)
+
+
+def _store_outputs(project: Project, bundle: Bundle, sources: dict[str, Source]) -> dict[int, Output]:
+    kinds = {(each.system, each.condition): each.kind for each in bundle.outputs.values()}
+    systems = {
+        (name, condition): project.systems.get_or_create(
+            name=name,
+            condition=condition,
+            defaults={"kind": kind if kind == System.Kind.HUMAN else System.Kind.IMPORTED},
+        )[0]
+        for (name, condition), kind in kinds.items()
+    }
+    outputs = {
+        each.id: Output(
+            system=systems[each.system, each.condition],
+            source=sources[each.source],
+            **each.model_dump(include={"sample", "key", "text", "parts", "provenance"}),
+        )
+        for each in bundle.outputs.values()
+    }
+    Output.objects.bulk_create(outputs.values(), BATCH)
+    scores = (
+        Score(output=outputs[o.id], **s.model_dump()) for o in bundle.outputs.values() for s in o.scores
+    )
+    Score.objects.bulk_create(scores, BATCH)
+    return outputs
+
+
+def _store_items(
+    study: Study, bundle: Bundle, sources: dict[str, Source], outputs: dict[int, Output]
+) -> dict[int, Item]:
+    planned = [
+        PlannedItem(
+            sources[item.source],
+            item.span,
+            item.source_text,
+            item.texts,
+            [[outputs[each] for each in position] for position in item.outputs],
+            item.tags,
+        )
+        for item in bundle.items.values()
+    ]
+    items = dict(zip(bundle.items, store_items(study, planned), strict=True))
+    retired = [items[item.id] for item in bundle.items.values() if item.is_retired]
+    for item in retired:
+        item.is_retired, item.target = True, 0
+    Item.objects.bulk_update(retired, ["is_retired", "target"], BATCH)
+    return items
+
+
+def _store_ratings(study: Study, bundle: Bundle, items: dict[int, Item]) -> None:
+    now, simulated = timezone.now(), study.is_simulated
+    channel = Participant.Channel.SIMULATED if simulated else Participant.Channel.IMPORT
+    newcomers = (
+        Participant(project=study.project, channel=channel, external_id=name) for name in bundle.raters
+    )
+    Participant.objects.bulk_create(newcomers, BATCH, ignore_conflicts=True)
+    participants = dict(study.project.participants.filter(channel=channel).values_list("external_id", "pk"))
+    enrolments = {
+        name: Enrolment(
+            study=study,
+            participant_id=participants[name],
+            demographics=rater.demographics,
+            excluded_at=None if rater.excluded_because is None else now,
+            reason=rater.excluded_because or "",
+        )
+        for name, rater in bundle.raters.items()
+    }
+    Enrolment.objects.bulk_create(enrolments.values(), BATCH)
+    ratings = (
+        Rating(
+            item=items[rating.item],
+            enrolment=enrolments[rating.rater],
+            origin=Rating.Origin.SIMULATED if simulated else Rating.Origin.IMPORTED,
+            answers=rating.answers,
+            holds_place=enrolments[rating.rater].excluded_at is None,
+            # A bundle keeps how long a rating took, but not when it was given.
+            shown_at=None if rating.seconds is None else now - timedelta(seconds=rating.seconds),
+            submitted_at=now,
+        )
+        for rating in bundle.ratings
+    )
+    Rating.objects.bulk_create(ratings, BATCH)

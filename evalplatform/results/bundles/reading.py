@@ -1,0 +1,166 @@
+"""Read a bundle, check that it hangs together, and recompute its figures."""
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from evalplatform.errors import Refusal
+from evalplatform.intake import values
+from evalplatform.intake.archives import NamedFile, unpack
+from evalplatform.intake.errors import IntakeError, quote
+from evalplatform.intake.tables import read_table
+from evalplatform.intake.text import unguard_formula
+from evalplatform.results.bundles import contents as c
+from evalplatform.studies.protocols.parsing import parse_protocol
+from evalplatform.studies.protocols.schema import Protocol
+
+Kind = TypeVar("Kind", bound=c.Record)
+# Closed forms agree to the last digits. An optimiser ends a little differently on another machine.
+TOLERANCE, MODEL_TOLERANCE = 1e-8, 1e-3
+NEEDED = (
+    "study.json",
+    "protocol.yaml",
+    "sources.jsonl",
+    "outputs.jsonl",
+    "items.jsonl",
+    "raters.jsonl",
+    "ratings.csv",
+    "figures.json",
+)
+
+
+def read_bundle(path: Path, name: str = "") -> tuple[c.Bundle, Any]:
+    """The bundle in a zip file or a folder, and the figures that it records."""
+    name = name or path.name
+    with TemporaryDirectory() as folder:
+        members, _ = unpack([NamedFile(name, path)], Path(folder))
+        files = {PurePosixPath(member.name).name: member.path for member in members}
+        if missing := [needed for needed in NEEDED if needed not in files]:
+            raise IntakeError(f"this is not a study's bundle: it has no {missing[0]}", file=name)
+        texts = {needed: _text(files[needed], needed) for needed in NEEDED if needed != "ratings.csv"}
+        try:
+            protocol = parse_protocol(texts["protocol.yaml"])
+        except Refusal as error:
+            raise IntakeError(str(error), file="protocol.yaml") from None
+        bundle = c.Bundle(
+            study=_record(c.StudyRecord, texts["study.json"], "study.json"),
+            protocol_text=texts["protocol.yaml"],
+            sources=_records(c.SourceRecord, texts, "sources.jsonl", "key"),
+            outputs=_records(c.OutputRecord, texts, "outputs.jsonl", "id"),
+            items=_records(c.ItemRecord, texts, "items.jsonl", "id"),
+            raters=_records(c.RaterRecord, texts, "raters.jsonl", "name"),
+            ratings=[],
+        )
+        _check_references(bundle)
+        bundle.ratings.extend(_ratings(files["ratings.csv"], bundle, protocol))
+    return bundle, _json(texts["figures.json"], "figures.json")
+
+
+def _text(path: Path, name: str) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeError:
+        raise IntakeError("this is not UTF-8 text", file=name) from None
+
+
+def _json(text: str, name: str, line: int | None = None) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise IntakeError(f"this is not JSON ({error})", file=name, line=line) from None
+
+
+def _record(kind: type[Kind], text: str, name: str, line: int | None = None) -> Kind:
+    try:
+        return kind.model_validate_json(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise IntakeError(
+            f"{place}: {first['msg']}" if place else first["msg"], file=name, line=line
+        ) from None
+
+
+def _records(kind: type[Kind], texts: dict[str, str], name: str, key: str) -> dict[Any, Kind]:
+    found: dict[Any, Kind] = {}
+    for line, text in enumerate(texts[name].split("\n"), 1):
+        if text.strip():
+            record = _record(kind, text, name, line)
+            if found.setdefault(getattr(record, key), record) is not record:
+                raise IntakeError(f"an earlier line has the same {key}", file=name, line=line)
+    return found
+
+
+def _check_references(bundle: c.Bundle) -> None:
+    places = set()
+    for output in bundle.outputs.values():
+        place = (output.source, output.system, output.condition, output.sample)
+        scores = {(score.metric, score.signature) for score in output.scores}
+        if output.source not in bundle.sources:
+            raise IntakeError(f"output {output.id} has an unknown source", file="outputs.jsonl")
+        if place in places or len(scores) < len(output.scores):
+            raise IntakeError(f"output {output.id} or one of its scores is there twice", file="outputs.jsonl")
+        places.add(place)
+    positions = 2 if bundle.protocol.is_pairwise else 1
+    for item in bundle.items.values():
+        ids = [each for position in item.outputs for each in position]
+        if not len(item.texts) == len(item.outputs) == positions or len(set(ids)) < len(ids):
+            raise IntakeError(
+                f"item {item.id} does not have the outputs that the form shows", file="items.jsonl"
+            )
+        if any(each not in bundle.outputs or bundle.outputs[each].source != item.source for each in ids):
+            raise IntakeError(
+                f"item {item.id} names an output that its source does not have", file="items.jsonl"
+            )
+
+
+def _ratings(path: Path, bundle: c.Bundle, protocol: Protocol) -> list[c.RatingRecord]:
+    table = read_table(path, name="ratings.csv")
+    columns = {name: table.require(name) for name in ("rating_id", "item_id", "rater", "seconds")}
+    questions = {table.require(q.key): q for q in protocol.questions if q.kind != "text"}
+    found: dict[tuple[int, str], c.RatingRecord] = {}
+    for line, row in table:
+        number, item, rater, seconds = (unguard_formula(row[column]) for column in columns.values())
+        try:
+            answers = {
+                q.key: q.read(unguard_formula(row[column])) for column, q in questions.items() if row[column]
+            }
+            taken = values.parse_number(seconds) if seconds else None
+            rating = c.RatingRecord(
+                values.parse_integer(number), values.parse_integer(item), rater, answers, taken
+            )
+            if rating.item not in bundle.items or rater not in bundle.raters:
+                raise ValueError(f"item {item} or rater {quote(rater)} is not in the bundle")
+            if not 0 <= rating.id < 2**53 or not 0 <= (taken or 0) < 1e9:
+                raise ValueError("its id or its time is out of range")
+            # A merged item's rating has a row for each system.
+            if found.setdefault((rating.item, rater), rating) != rating:
+                raise ValueError("an earlier row has other answers by this rater on this item")
+        except ValueError as error:
+            raise IntakeError(str(error), file="ratings.csv", line=line) from None
+    return list(found.values())
+
+
+def differences(recorded: Any, computed: Any, tolerance: float, place: str = "") -> Iterator[str | None]:
+    """For each recorded figure, None where it was reproduced, and else what differs."""
+    if isinstance(recorded, dict) and isinstance(computed, dict):
+        for key in {**computed, **recorded}:
+            yield from differences(
+                recorded.get(key), computed.get(key), tolerance, f"{place}.{key}" if place else key
+            )
+    elif isinstance(recorded, list) and isinstance(computed, list | tuple) and len(recorded) == len(computed):
+        for index, pair in enumerate(zip(recorded, computed, strict=True)):
+            yield from differences(pair[0], pair[1], tolerance, f"{place}[{index}]")
+    elif isinstance(recorded, float) and isinstance(computed, float):
+        is_p = place.endswith((".p", ".p_adjusted")) and tolerance == TOLERANCE
+        close = math.isclose(recorded, computed, rel_tol=tolerance, abs_tol=0 if is_p else tolerance)
+        yield None if close else f"{place}: recorded {recorded}, computed {computed}"
+    elif not (isinstance(recorded, str) and place.endswith(("finding", "note", "explanation"))):
+        yield (
+            None if recorded == computed else f"{place}: recorded {recorded!r:.80}, computed {computed!r:.80}"
+        )

@@ -1,0 +1,157 @@
+"""The Human Evaluation Datasheet (Shimorina and Belz, 2022), filled in as far as the records go."""
+
+from collections.abc import Iterator
+
+from evalplatform.results import study_facts as facts
+from evalplatform.results.analysis.results import Analysis, QuestionResults
+from evalplatform.results.paper.catalogue import SIMULATED_NOTE
+from evalplatform.results.paper.formats import markdown_text
+from evalplatform.results.paper.html_report import software
+from evalplatform.results.paper.methods_text import describe_agreement, describe_tests, listing
+from evalplatform.results.study_design import design_of
+from evalplatform.stats.power import smallest_effect
+from evalplatform.stats.ratings import count_distinct
+from evalplatform.studies.models import Study
+from evalplatform.studies.protocols.questions import Question
+
+UNKNOWN = "**[TO FILL IN]**"
+
+# A question's number and title, what is known, and whether the researcher must add to it.
+Entry = tuple[str, str, bool]
+
+
+def known(question: str, answer: str) -> Entry:
+    return question, answer, not answer
+
+
+def open_ended(question: str, so_far: str = "") -> Entry:
+    return question, so_far, True
+
+
+def fill_datasheet(study: Study, analysis: Analysis) -> str:
+    here = facts.was_collected_here(study)
+    sections = {
+        "1. Paper and supplementary resources": _resources(),
+        "2. System": _system(study),
+        "3. Output sample, evaluators and design": _design(study, analysis, here),
+        **{
+            f"4. Quality criterion: {results.question.name}": _criterion(
+                study.protocol.question(key), results, here
+            )
+            for key, results in analysis.questions.items()
+        },
+        "5. Ethics": _ethics(study, here),
+    }
+    lines = [
+        f"# Human Evaluation Datasheet: {markdown_text(study.name)}",
+        "The questions and their numbers are those of Shimorina and Belz (2022), shortened. "
+        f"Answers come from the study's records; {UNKNOWN} marks what those do not hold.",
+        *[f"**{SIMULATED_NOTE}**"] * study.is_simulated,
+    ]
+    for heading, entries in sections.items():
+        lines.append(f"## {markdown_text(heading)}")
+        for question, answer, is_open in entries:
+            lines += [f"### {question}", " ".join(filter(None, [markdown_text(answer), UNKNOWN * is_open]))]
+    return "\n\n".join(lines) + "\n"
+
+
+def _resources() -> Iterator[Entry]:
+    yield open_ended("1.1 Link to the paper")
+    yield open_ended("1.2 Link to the resources used")
+    yield open_ended("1.3 Who completed this sheet, and whom to contact")
+
+
+def _system(study: Study) -> Iterator[Entry]:
+    yield known("2.1 Type of input", f"Text: {study.dataset.kind}.")
+    yield open_ended("2.2 Type of output", "Text.")
+    yield open_ended(
+        "2.3 Task", f"The systems are {listing([str(system) for system in study.systems.all()])}."
+    )
+    language = f"The form marks its texts as “{study.protocol.display.language}”."
+    yield open_ended("2.4 Input languages", language)
+    yield open_ended("2.5 Output languages", language)
+
+
+def _design(study: Study, analysis: Analysis, here: bool) -> Iterator[Entry]:
+    def if_here(answer: str) -> str:
+        return answer if here else ""
+
+    rows, protocol = analysis.evidence.rows, study.protocol
+    scored = next(iter(analysis.questions.values())).scored if protocol.is_pairwise else rows
+    sizes = [
+        f"{name}: {count_distinct(scored.of_system(name).unit.codes):,}" for name in scored.system.present()
+    ]
+    yield known("3.1.1 Items evaluated for each system", "; ".join(sizes))
+    yield known("3.1.2 How the items were selected", if_here(facts.sampling(study)))
+    effect = smallest_effect(design_of(study)) if here and not protocol.is_pairwise else None
+    power = (
+        f"With typical variances, the design has 80% power for d = {effect:.2f} after Holm." if effect else ""
+    )
+    yield known("3.1.3 Statistical power", power)
+    yield known("3.2.1 Number of evaluators", f"{count_distinct(rows.rater.codes):,} in the analysis.")
+    yield open_ended("3.2.2 Kind of evaluators (expert, paid, known to the authors, authors)")
+    yield open_ended("3.2.3 How evaluators were recruited", facts.recruitment(study))
+    yield known("3.2.4 Training and practice", if_here(facts.training(study)))
+    asked = listing([facts.plain(question.prompt) for question in protocol.demographics])
+    yield open_ended("3.2.5 Other characteristics of the evaluators", if_here(asked and f"Asked: {asked}."))
+    declared = " ".join(map(str, study.hypotheses.all()))
+    yield open_ended(
+        "3.3.1 Preregistration", declared and f"Declared in the platform before launch: {declared}"
+    )
+    yield known("3.3.2 How responses were collected", if_here(f"In a web form ({software()})."))
+    checks = f"{facts.quality_checks(study) if here else ''} {facts.exclusions(study)}"
+    yield open_ended("3.3.3 Quality assurance", checks)
+    display = protocol.display
+    seen = [f"“{display.source_label}”"] * display.show_source + [
+        f"“{display.output_label}”",
+        "the questions",
+    ]
+    yield known(
+        "3.3.4 What evaluators see", if_here(f"One item a page, with {listing(seen)}. No system is named.")
+    )
+    lease = f"An item left open for {study.lease_minutes} minutes may go to another rater."
+    yield open_ended("3.3.5 Freedom in when and how quickly to evaluate", if_here(lease))
+    yield open_ended("3.3.6 Whether evaluators can ask questions or give feedback")
+    yield open_ended("3.3.7 Conditions in which evaluators work")
+    yield open_ended("3.3.8 Conditions, unless evaluators choose the place")
+
+
+def _criterion(question: Question, results: QuestionResults, here: bool) -> Iterator[Entry]:
+    pairwise = question.kind == "pairwise"
+    yield open_ended("4.1.1 Type of quality (correctness, goodness or a feature)")
+    yield open_ended("4.1.2 Aspect of the output (form, content or both)")
+    yield open_ended("4.1.3 Frame of reference (the output alone, the input, or something external)")
+    yield open_ended("4.2.1 Objective or subjective")
+    yield known("4.2.2 Absolute or relative", "Relative." if pairwise else "Absolute.")
+    yield known("4.2.3 Intrinsic or extrinsic", "Intrinsic.")
+    yield open_ended("4.3.1 Name of the criterion, as given to evaluators")
+    yield open_ended("4.3.2 Definition given to evaluators", facts.plain(question.help) if here else "")
+    yield known("4.3.3 Size of the scale", str(len(question.choices) or 101))
+    yield known("4.3.4 Values of the scale", facts.scale_of(question))
+    control = "Slider." if question.kind == "slider" else "Multiple-choice options."
+    yield known("4.3.5 How the scale is presented", control if here else "")
+    yield known("4.3.6 Task, where there is no scale", "N/A")
+    yield known("4.3.7 The question, verbatim", facts.plain(question.prompt) if here else "")
+    form = {"pairwise": "Relative quality estimation.", "choice": "Output classification or labelling."}
+    yield known("4.3.8 Form of response elicitation", form.get(question.kind, "Direct quality estimation."))
+    score = {
+        "pairwise": "Win rate, with a tie as half a win",
+        "yes_no": "Share of yes",
+        "choice": "Count of each answer",
+    }
+    yield known(
+        "4.3.9 How responses are aggregated",
+        f"{score.get(question.kind, 'Mean')}, over each system's ratings.",
+    )
+    yield known("4.3.10 Effect size and significance", " ".join(describe_tests(results)) or "None.")
+    yield known(
+        "4.3.11 Agreement", f"{describe_agreement(results)} Intra-annotator agreement was not measured."
+    )
+
+
+def _ethics(study: Study, here: bool) -> Iterator[Entry]:
+    consent = "Raters were asked for consent." if here and study.protocol.consent else ""
+    yield open_ended("5.1 Approval by a research ethics committee")
+    yield open_ended("5.2 Personal data", consent)
+    yield open_ended("5.3 Special category information")
+    yield open_ended("5.4 Impact assessments")

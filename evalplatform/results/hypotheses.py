@@ -1,0 +1,54 @@
+"""Declaring a hypothesis and its direction, which is possible only before launch."""
+
+from evalplatform.accounts.models import User
+from evalplatform.errors import Refusal
+from evalplatform.results.models import Hypothesis
+from evalplatform.results.records import analysed_questions
+from evalplatform.studies.models import Study
+from evalplatform.studies.places import locked_study
+
+
+def testable_questions(study: Study) -> list[str]:
+    return [question.key for question in analysed_questions(study.protocol) if question.kind != "choice"]
+
+
+def comparable_sides(study: Study) -> tuple[list[str], list[str]]:
+    """The systems pooled over their conditions, and each system in each condition."""
+    systems = list(study.systems.all())
+    pooled = [] if study.protocol.is_pairwise else list(dict.fromkeys(system.name for system in systems))
+    return pooled, [str(system) for system in systems]
+
+
+def declare_hypothesis(
+    study: Study, question: str, higher: str, lower: str, user: User | None = None
+) -> Hypothesis:
+    with locked_study(study.pk) as current:
+        _require_draft(current)
+        if question not in testable_questions(current):
+            raise Refusal(f"There is no question {question!r} whose answers have a direction.")
+        if higher == lower:
+            raise Refusal("Choose two different systems.")
+        if not any({higher, lower} <= set(sides) for sides in comparable_sides(current)):
+            raise Refusal(
+                "Compare two of the study's systems, or two systems that are each in one condition."
+            )
+        pair = [higher, lower]
+        if current.hypotheses.filter(question=question, higher__in=pair, lower__in=pair).exists():
+            raise Refusal(f"There is already a hypothesis about {higher} and {lower} on {question}.")
+        hypothesis = current.hypotheses.create(question=question, higher=higher, lower=lower)
+        current.events.create(text=f"Declared a hypothesis. {hypothesis}", actor=user)
+    return hypothesis
+
+
+def retract_hypothesis(hypothesis: Hypothesis, user: User | None = None) -> None:
+    with locked_study(hypothesis.study_id) as current:
+        _require_draft(current)
+        current.events.create(text=f"Took back a hypothesis. {hypothesis}", actor=user)
+        hypothesis.delete()
+
+
+def _require_draft(study: Study) -> None:
+    if study.state != Study.State.DRAFT:
+        raise Refusal(
+            "Hypotheses are fixed at launch, so that nobody can choose a direction after seeing ratings."
+        )

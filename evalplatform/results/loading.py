@@ -1,0 +1,144 @@
+"""A study's ratings, read from the database once for each version of them."""
+
+import hashlib
+import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, lru_cache
+
+from django.db.models import Count, Max, Q, QuerySet, Sum, TextField
+from django.db.models.functions import Cast
+from django.utils.text import Truncator
+
+from evalplatform.corpus.models import Score, System, SystemScore
+from evalplatform.results.analysis.evidence import Declared, Details, Evidence, Metric
+from evalplatform.results.records import Answered, Rater, Shown, assemble
+from evalplatform.stats.ratings import cell_name
+from evalplatform.studies.models import ItemOutput, Participant, Rating, Study
+
+IDS_AT_A_TIME = 500
+
+
+def submitted(study: Study) -> QuerySet[Rating]:
+    """Simulated and real ratings never mix, even if a study should come to hold both."""
+    simulated = Q(origin=Rating.Origin.SIMULATED)
+    return Rating.objects.submitted().filter(
+        simulated if study.is_simulated else ~simulated, item__study=study
+    )
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def ratings_version(study: Study) -> str:
+    """Changes whenever anything that the results depend on does."""
+    ratings = submitted(study).aggregate(Count("pk"), Sum("pk"), Max("changed_at"))
+    excluded = study.enrolments.exclude(excluded_at=None).order_by("pk").values_list("pk", flat=True)
+    systems = study.systems.values_list("name", "condition")
+    design = (study.pk, study.created_at, study.name, study.protocol_text, study.item_count)
+    return digest(design, ratings, list(excluded), list(systems), list(study.hypotheses.values_list("pk")))
+
+
+@lru_cache(maxsize=4)
+def load_evidence(study: Study, version: str) -> Evidence:
+    """Every submitted rating, excluded raters' too. `version` only keys the cache."""
+    # Most ratings repeat a few sets of answers, so each distinct text is decoded once.
+    decode = cache(json.loads)
+    # Ratings come first: every item and rater that they name exists by then.
+    found = submitted(study).values_list("pk", "item_id", "enrolment_id", Cast("answers", TextField()))
+    ids, items, enrolments, answers = [*zip(*sorted(found), strict=True)] or [()] * 4
+    systems = {
+        pk: rest
+        for pk, *rest in System.objects.filter(project=study.project_id).values_list(
+            "pk", "name", "condition"
+        )
+    }
+    links = ItemOutput.objects.filter(item__study=study).values_list(
+        *(
+            "item_id",
+            "position",
+            "output_id",
+            "output__system_id",
+            "item__source__key",
+            "item__source__group",
+        ),
+        Cast("item__tags", TextField()),
+    )
+    shown = [
+        Shown(item, position, output, systems[system][0], systems[system][1], source, group, decode(tags))
+        for item, position, output, system, source, group, tags in links
+    ]
+    answered = Answered(ids, items, enrolments, list(map(decode, answers)))
+    return replace(
+        assemble(study.name, study.protocol, shown, _raters(study), answered),
+        hypotheses=tuple(
+            Declared(*each) for each in study.hypotheses.values_list("question", "higher", "lower")
+        ),
+        simulated=study.is_simulated,
+        details=StudyDetails(study),
+    )
+
+
+def _raters(study: Study) -> dict[int, Rater]:
+    decode = cache(json.loads)
+    found = study.enrolments.values_list(
+        *("pk", "participant__channel", "participant__external_id", "participant__pseudonym", "excluded_at"),
+        Cast("demographics", TextField()),
+    )
+    # One instance serves all, since making a model for each of a crowd costs more than the query.
+    participant, raters, channels = Participant(), {}, {}
+    for pk, participant.channel, participant.external_id, participant.pseudonym, excluded_at, about in found:
+        raters[pk], channels[pk] = (
+            Rater(participant.label, excluded_at is not None, decode(about)),
+            participant.channel,
+        )
+    namesakes = Counter(rater.name for rater in raters.values())
+    return {
+        pk: rater._replace(name=f"{rater.name} ({channels[pk]})") if namesakes[rater.name] > 1 else rater
+        for pk, rater in raters.items()
+    }
+
+
+def shown_texts(source: str, outputs: Sequence[str]) -> tuple[str, str]:
+    return Truncator(source).chars(80), " | ".join(Truncator(text).chars(200) for text in outputs)
+
+
+class StudyDetails(Details):
+    def __init__(self, study: Study) -> None:
+        self.study = study
+
+    def texts(self, units: Sequence[str]) -> dict[str, tuple[str, str]]:
+        found = {}
+        for start in range(0, len(units), IDS_AT_A_TIME):
+            items = self.study.items.filter(pk__in=units[start : start + IDS_AT_A_TIME])
+            for pk, content in items.values_list("pk", "content"):
+                found[str(pk)] = shown_texts(content["source"], content["outputs"])
+        return found
+
+    def seconds(self) -> dict[int, float]:
+        times = submitted(self.study).values_list("pk", "shown_at", "submitted_at")
+        return {
+            pk: (end - start).total_seconds() for pk, start, end in times if start and end and end >= start
+        }
+
+    def metrics(self) -> list[Metric]:
+        study = self.study
+        of_outputs: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+        of_systems: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+        scores = Score.objects.filter(
+            output__in=ItemOutput.objects.filter(item__study=study).values("output")
+        )
+        for metric, signature, output, value in scores.values_list(
+            "metric", "signature", "output_id", "value"
+        ):
+            of_outputs[metric, signature][str(output)] = value
+        corpus = SystemScore.objects.filter(
+            dataset=study.dataset_id, split=study.split, system__studies=study
+        )
+        for score in corpus.select_related("system"):
+            of_systems[score.metric, score.signature][
+                cell_name(score.system.name, score.system.condition)
+            ] = score.value
+        return [Metric(*key, of_outputs[key], of_systems[key]) for key in sorted({*of_outputs, *of_systems})]

@@ -1,0 +1,83 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand
+
+from evalplatform.accounts.commands import ProjectCommand, find_project
+from evalplatform.errors import Refusal
+from evalplatform.results.analysis.as_json import analysis_as_json
+from evalplatform.results.analysis.results import Analysis
+from evalplatform.results.bundles.importing import import_bundle
+from evalplatform.results.bundles.reading import MODEL_TOLERANCE, TOLERANCE, differences, read_bundle
+from evalplatform.results.bundles.writing import write_bundle
+from evalplatform.results.paper.html_report import render_report
+from evalplatform.results.paper.methods_text import methods_paragraph
+from evalplatform.stats.compare import Method
+
+MOST_LISTED = 20
+
+
+class Command(ProjectCommand):
+    help = "Write a study's bundle, recompute a bundle's figures, or import one."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        export = actions.add_parser("export", help="write a study's bundle")
+        export.add_argument("study", type=int, help="the study's number")
+        export.add_argument("file", type=Path, metavar="FILE.zip")
+        export.add_argument("--test", choices=["paired", "t", "z", "mixed"], default="paired")
+        verify = actions.add_parser("verify", help="recompute a bundle's figures; needs no project")
+        verify.add_argument("file", type=Path, metavar="FILE.zip")
+        verify.add_argument("--report", type=Path, metavar="FILE.html", help="write the recomputed report")
+        verify.add_argument("--json", action="store_true", help="print the recomputed figures")
+        load = actions.add_parser("import", help="recreate a bundle's study, and a draft that runs it again")
+        load.add_argument("file", type=Path, metavar="FILE.zip")
+        for action in (export, load):
+            super().add_arguments(action)
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        if options["action"] != "verify":
+            return super().execute(*args, **options)
+        # A reviewer checks a bundle without a database.
+        self.as_json = options["json"]
+        return BaseCommand.execute(self, *args, **options)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        {"export": self.export, "verify": self.verify, "import": self.load}[options["action"]](options)
+
+    def export(self, options: dict[str, Any]) -> None:
+        study = find_project(options["project"]).studies.filter(pk=options["study"]).first()
+        if study is None:
+            raise Refusal(f"The project has no study {options['study']}.")
+        save(options["file"], write_bundle(study, Method(options["test"])))
+        self.report({"file": str(options["file"])}, f"Wrote {options['file']}.")
+
+    def verify(self, options: dict[str, Any]) -> None:
+        bundle, recorded = read_bundle(options["file"])
+        analysis = Analysis(bundle.evidence(), bundle.study.method)
+        computed = analysis_as_json(analysis)
+        if options["report"]:
+            save(options["report"], render_report(analysis, methods_paragraph(analysis)).encode())
+        tolerance = MODEL_TOLERANCE if analysis.method.test == "mixed" else TOLERANCE
+        checked = list(differences(recorded, computed, tolerance))
+        if wrong := [each for each in checked if each]:
+            heading = f"{len(wrong):,} of {len(checked):,} recorded figures do not follow from the ratings:"
+            raise Refusal("\n".join([heading, *wrong[:MOST_LISTED]]))
+        simulated = "simulated " * bundle.study.is_simulated
+        self.report(
+            computed,
+            f"All {len(checked):,} figures follow from the {len(bundle.ratings):,} {simulated}ratings.",
+        )
+
+    def load(self, options: dict[str, Any]) -> None:
+        study, rerun = import_bundle(find_project(options["project"]), read_bundle(options["file"])[0])
+        text = f"Imported {study} as study {study.pk}. Study {rerun.pk} is a draft that runs it again."
+        self.report({"study": study.pk, "rerun": rerun.pk}, text)
+
+
+def save(path: Path, content: bytes) -> None:
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise Refusal(f"{path} could not be written: {error.strerror}") from None

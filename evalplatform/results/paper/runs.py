@@ -1,0 +1,91 @@
+"""Two runs of a study, side by side: how close the scores are, and which findings held."""
+
+import numpy as np
+
+from evalplatform.results.analysis.results import Analysis, QuestionResults
+from evalplatform.results.paper import table as t
+from evalplatform.results.paper.catalogue import Exhibit
+from evalplatform.results.paper.system_tables import describe_method
+from evalplatform.results.paper.table import Cell, Column, Row, Table
+from evalplatform.stats.correlation import correlate, cv_star, outcome
+from evalplatform.stats.findings import difference_scale, format_number
+
+OUTCOMES = {
+    "held": "Held",
+    "reversed": "Reversed",
+    "lost": "Significant in the first run only",
+    "new": "Significant in the second run only",
+    "neither": "Significant in neither",
+    "untested": "Could not be tested",
+}
+
+
+def compare_runs(first: Analysis, second: Analysis) -> list[Exhibit]:
+    """For each question that both runs ask on the same scale."""
+    exhibits = []
+    for key, results in first.questions.items():
+        other = second.questions.get(key)
+        if other and _scale(other) == _scale(results) and results.question.has_mean:
+            tables = {"runs-scores": _scores(results, other), "runs-findings": _findings(results, other)}
+            exhibits += [Exhibit(name, table, key) for name, table in tables.items() if table.rows]
+    return exhibits
+
+
+def _scale(results: QuestionResults) -> tuple[object, ...]:
+    return results.question.level, results.question.bounds, results.question.pairwise
+
+
+def _scores(first: QuestionResults, second: QuestionResults) -> Table:
+    question, shown = first.question, t.mean_format(first.question)
+    lowest = 0.0 if question.is_share else question.bounds[0] if question.bounds else None
+    means = {
+        system: (summary.mean or 0.0, second.systems[system].mean or 0.0)
+        for system, summary in first.systems.items()
+        if system in second.systems
+    }
+    rows = []
+    for system, pair in means.items():
+        scores = [t.number(mean, *shown) for mean in pair]
+        variation = t.number(None if lowest is None else cv_star(pair, lowest))
+        rows.append(Row([Cell(system), *scores, variation]))
+    found = correlate(*np.array(list(means.values())).reshape(-1, 2).T)
+    finding = "A rank correlation needs three systems with different scores."
+    if found.spearman.value is not None and found.pearson.value is not None:
+        rho, r = format_number(found.spearman.value), format_number(found.pearson.value)
+        finding = f"Across {found.n} systems, Spearman's rank correlation is {rho} and Pearson's r is {r}."
+    columns = [t.text_column("System"), Column("First run"), Column("Second run"), Column("CV*")]
+    notes = [
+        f"The first run is {first.evidence.title} and the second {second.evidence.title}.",
+        "CV* is the small-sample coefficient of variation in percent, on the scale shifted to start at zero.",
+    ]
+    return Table(f"{question.name}: scores in both runs", columns, rows, notes, [finding])
+
+
+def _findings(first: QuestionResults, second: QuestionResults) -> Table:
+    theirs = {frozenset((c.a, c.b)): c for c in second.comparisons + second.within_systems}
+    rows, outcomes = [], []
+    for ours in first.comparisons + first.within_systems:
+        if other := theirs.get(frozenset((ours.a, ours.b))):
+            factor, digits, _ = difference_scale(ours, first.question)
+            cells = [Cell(ours.a), Cell(ours.b)]
+            for run in (ours, other):
+                cells.append(t.number(run.estimate, digits, factor if run.a == ours.a else -factor))
+                cells.append(t.p_value(run.p_adjusted, strong=run.significant))
+            outcomes.append(outcome(ours, other))
+            rows.append(Row([*cells, Cell(OUTCOMES[outcomes[-1]])]))
+    columns = [t.text_column("A"), t.text_column("B")]
+    columns += [Column(title, group=run) for run in ("First run", "Second run") for title in ("A − B", "p")]
+    found = sum(outcomes.count(each) for each in ("held", "reversed", "lost"))
+    finding = f"Findings of the first run that held in the second: {outcomes.count('held')} of {found}."
+    notes = [
+        f"Test: {describe_method(first.method)}.",
+        "Significant in one run only does not show that the runs differ: one may just have had less power.",
+    ]
+    findings = [finding if found else "The first run had no significant finding to confirm."]
+    return Table(
+        f"{first.question.name}: findings in both runs",
+        [*columns, t.text_column("Outcome")],
+        rows,
+        notes,
+        findings,
+    )

@@ -1,0 +1,41 @@
+"""A study's size, in the terms that power is worked out in."""
+
+from evalplatform.stats.power import Design
+from evalplatform.studies.models import Item, ItemOutput, Study
+from evalplatform.studies.sampling import plan_items
+
+SAMPLED_SOURCES = 20
+DEFAULT_ITEMS_PER_RATER = 30
+
+
+def design_of(study: Study) -> Design:
+    """Sources of one group count as one, as they do in the test. A draft is judged by a few sources."""
+    protocol, systems = study.protocol, list(study.systems.all())
+    names = max(1, len(systems) if protocol.is_pairwise else len({system.name for system in systems}))
+    launched = study if study.state != Study.State.DRAFT else study.items_from
+    if launched:
+        keys = (
+            launched.items.filter(kind=Item.Kind.REGULAR).values_list("source__group", "source_id").distinct()
+        )
+        sources = len({group or pk for group, pk in keys})
+        links = float(ItemOutput.objects.filter(item__study=launched).count())
+    else:
+        plan = plan_items(study, SAMPLED_SOURCES)
+        drawn = min(plan.eligible_sources, study.sample_size or plan.eligible_sources)
+        shown = sum(len(outputs) for item in plan.items for outputs in item.outputs)
+        links = shown * drawn / max(1, len({item.source.pk for item in plan.items}))
+        pool = study.dataset.sources.filter(**({"split": study.split} if study.split else {}))
+        sources = min(
+            drawn, pool.filter(group="").count() + pool.exclude(group="").values("group").distinct().count()
+        )
+    if protocol.is_pairwise:
+        links /= max(1, names - 1)
+    rules = protocol.assignment
+    each = study.most_per_rater or (rules.task_size if not rules.repeatable else None)
+    return Design(
+        sources=max(1, sources),
+        systems=max(2, names),
+        outputs_per_source=max(1, round(links / max(1, sources) / names)),
+        ratings_per_item=max(1, study.ratings_per_item),
+        items_per_rater=None if rules.everyone_rates_all else each or DEFAULT_ITEMS_PER_RATER,
+    )

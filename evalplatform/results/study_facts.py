@@ -1,0 +1,111 @@
+"""What a study's records say about how it was run, as sentences for a methods section or a datasheet."""
+
+from collections import Counter
+from html import unescape
+
+from django.db.models import Q
+from django.utils.html import strip_tags
+
+from evalplatform.results.loading import submitted
+from evalplatform.results.paper.methods_text import listing, plural
+from evalplatform.studies.models import Enrolment, Rating, Study
+from evalplatform.studies.protocols.questions import Question
+from evalplatform.web.markdown import render_markdown
+
+CHANNELS = {
+    "member": "among the project's members",
+    "link": "by invitation link",
+    "mturk": "on Amazon Mechanical Turk",
+    "prolific": "on Prolific",
+}
+
+
+def plain(markdown: str) -> str:
+    return " ".join(unescape(strip_tags(render_markdown(markdown, inline=True))).split())
+
+
+def was_collected_here(study: Study) -> bool:
+    """Only then is it known that the form, the sampling and the checks were the study's own."""
+    ratings = submitted(study)
+    return not study.is_simulated and not ratings.filter(~Q(origin=Rating.Origin.COLLECTED)).exists()
+
+
+def scale_of(question: Question) -> str:
+    labels = [label for _, label in question.choices]
+    match question.kind:
+        case "likert":
+            ends = f" from “{labels[0]}” to “{labels[-1]}”" if labels[0] else ""
+            return f"a 1–{question.points} scale{ends}"
+        case "slider":
+            return "a slider from 0 to 100"
+        case "text":
+            return "free text"
+    return " / ".join(labels)
+
+
+def sampling(study: Study) -> str:
+    if study.items_from:
+        return "The items were those of an earlier run."
+    if study.sample_size:
+        return f"Up to {plural(study.sample_size, 'source')} were drawn at random (seed {study.seed})."
+    return "Every eligible source was used."
+
+
+def recruitment(study: Study) -> str:
+    raters = study.enrolments.filter(pk__in=submitted(study).values("enrolment"))
+    counts = Counter(raters.values_list("participant__channel", flat=True))
+    where = [
+        f"{plural(counts[channel], 'rater')} {words}"
+        for channel, words in CHANNELS.items()
+        if counts[channel]
+    ]
+    return f"We recruited {listing(where)}." if where else ""
+
+
+def training(study: Study) -> str:
+    protocol = study.protocol
+    steps = ["gave consent"] * bool(protocol.consent)
+    steps.append(
+        "read instructions" + f" with {plural(len(protocol.examples), 'example')}" * bool(protocol.examples)
+    )
+    if practice := protocol.quality.practice:
+        steps.append(f"rated {plural(len(practice), 'practice item')}")
+    if test := protocol.quality.qualification:
+        steps.append(f"had to get {study.pass_percent}% of {plural(len(test), 'qualification item')} right")
+    return f"Raters {listing(steps)}."
+
+
+def quality_checks(study: Study) -> str:
+    checks = []
+    if study.protocol.has_checks:
+        checks.append(f"items with known answers ({plural(study.allowed_failures, 'failure')} allowed)")
+    if study.low_effort_seconds:
+        checks.append(f"a rule against identical answers given within {study.low_effort_seconds} seconds")
+    return f"Quality was checked with {listing(checks)}." if checks else ""
+
+
+def exclusions(study: Study) -> str:
+    excluded = study.enrolments.exclude(excluded_at=None)
+    withdrawn = excluded.filter(stage=Enrolment.Stage.WITHDRAWN).count()
+    reasons = Counter(excluded.exclude(stage=Enrolment.Stage.WITHDRAWN).values_list("reason", flat=True))
+    why = "; ".join(f"{reason.rstrip('.')}: {n}" for reason, n in reasons.most_common(5))
+    sentence = (
+        f"We excluded {plural(reasons.total(), 'rater')} ({why})." if reasons else "No rater was excluded."
+    )
+    return sentence + f" {plural(withdrawn, 'rater')} withdrew." * bool(withdrawn)
+
+
+def study_facts(study: Study) -> list[str]:
+    if not was_collected_here(study):
+        imported = "[Some or all of these ratings were collected elsewhere: say who rated, and how.]"
+        return [*[imported] * (not study.is_simulated), exclusions(study)]
+    asked = [f"“{plain(question.prompt)}” ({scale_of(question)})" for question in study.protocol.questions]
+    facts = [
+        sampling(study),
+        recruitment(study),
+        training(study),
+        f"They saw the items in random order, without system names, and answered {listing(asked)}.",
+        quality_checks(study),
+        exclusions(study),
+    ]
+    return [fact for fact in facts if fact]

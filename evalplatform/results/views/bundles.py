@@ -1,0 +1,38 @@
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from evalplatform.accounts.access import project_view, user_of
+from evalplatform.accounts.models import Project
+from evalplatform.errors import Refusal
+from evalplatform.intake.errors import IntakeError
+from evalplatform.results.bundles.importing import import_bundle
+from evalplatform.results.bundles.reading import read_bundle
+
+
+class BundleForm(forms.Form):
+    file = forms.FileField(label="Bundle", widget=forms.FileInput({"accept": ".zip"}))
+
+
+@project_view()
+def upload(request: HttpRequest, project: Project) -> HttpResponse:
+    form = BundleForm(request.POST, request.FILES) if request.method == "POST" else BundleForm()
+    if form.is_valid():
+        file = form.cleaned_data["file"]
+        try:
+            with TemporaryDirectory() as folder:
+                path = Path(folder) / "bundle.zip"
+                with path.open("wb") as target:
+                    target.writelines(file.chunks())
+                bundle, _ = read_bundle(path, file.name)
+            study, rerun = import_bundle(project, bundle, user_of(request))
+        except (IntakeError, Refusal) as error:
+            form.add_error("file", str(error))
+        else:
+            messages.success(request, f"Imported with its ratings. The draft “{rerun}” runs it again.")
+            return redirect("results:overview", project.slug, study.pk)
+    return render(request, "results/import.html", {"form": form})

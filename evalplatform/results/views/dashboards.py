@@ -1,0 +1,240 @@
+"""A study's dashboards."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from django.db.models import Count, Q, Sum
+from django.http import Http404, HttpResponse
+from django.urls import reverse
+
+from evalplatform.accounts.access import View
+from evalplatform.results.analysis.results import QuestionResults, without_model
+from evalplatform.results.paper import agreement_tables, study_tables
+from evalplatform.results.paper.catalogue import Exhibit, question_exhibits
+from evalplatform.results.paper.runs import compare_runs
+from evalplatform.results.paper.table import Table
+from evalplatform.results.selection import Selection, analyse_study, analyse_version
+from evalplatform.results.views.page import ResultsPage, results_view
+from evalplatform.stats.ratings import count_distinct
+from evalplatform.studies.models import Item, Study
+from evalplatform.web.pages import paginate
+
+OVERVIEW = (
+    "hypotheses",
+    "scores",
+    "scores-chart",
+    "answers-chart",
+    "flagged",
+    "strengths",
+    "comparisons",
+    "conditions",
+    "alpha",
+)
+SYSTEMS = (
+    "hypotheses",
+    "scores",
+    "scores-chart",
+    "differences-chart",
+    "flagged",
+    "strengths",
+    "comparisons",
+    "conditions",
+    "model",
+    "counts",
+    "answers-chart",
+    "counts-chart",
+)
+AGREEMENT = ("alpha", "coefficients", "rater-pairs", "disputed")
+ORDERS = {"disputed": "Most disputed", "lowest": "Lowest", "highest": "Highest"}
+
+
+def tables(name: str, *found: Table | None, **where: str) -> list[Exhibit]:
+    return [Exhibit(name, table, **where) for table in found if table]
+
+
+def prompt(page: ResultsPage, results: QuestionResults) -> str:
+    return page.study.protocol.question(results.question.key).prompt
+
+
+def render_question(page: ResultsPage, exhibits: list[dict[str, Any]], /, **context: Any) -> HttpResponse:
+    context |= {"exhibits": exhibits, "prompt": prompt(page, page.question)}
+    return page.render("results/exhibits.html", context, by_question=True)
+
+
+def question_view(view: Callable[[ResultsPage], HttpResponse]) -> View:
+    """A dashboard about one question. A form with only free text has nothing to show there."""
+
+    def checked(page: ResultsPage) -> HttpResponse:
+        return view(page) if page.analysis.questions else page.render("results/exhibits.html", {})
+
+    return results_view(checked)
+
+
+@results_view
+def overview(page: ResultsPage) -> HttpResponse:
+    sections = [
+        (results.question.name, prompt(page, results), page.show(question_exhibits(results, OVERVIEW)))
+        for results in page.analysis.questions.values()
+        if results.systems
+    ]
+    context = {
+        "coverage": coverage(page),
+        "exhibits": page.show(tables("summary", study_tables.summary(page.analysis)))
+        if len(sections) > 1
+        else [],
+        "sections": sections,
+        "unanswered": [r.question.name for r in page.analysis.questions.values() if not r.systems],
+    }
+    return page.render("results/overview.html", context)
+
+
+def coverage(page: ResultsPage) -> dict[str, Any]:
+    rows = page.analysis.evidence.rows.once_per_rater()
+    counts = np.bincount(rows.unit.codes)
+    items = page.study.items.filter(kind=Item.Kind.REGULAR)
+    totals = items.aggregate(planned=Count("pk"), wanted=Sum("target", filter=Q(is_retired=False), default=0))
+    return totals | {
+        "ratings": len(rows),
+        "raters": count_distinct(rows.rater.codes),
+        "rated": int((counts > 0).sum()),
+        "rated_twice": int((counts > 1).sum()),
+        "excluded": len(page.everything.excluded_raters.intersection(page.everything.rows.rater.present())),
+        "urls": {
+            name: page.url(name) for name in ("ratings", "raters", "items", "agreement", "participants")
+        },
+    }
+
+
+@question_view
+def systems(page: ResultsPage) -> HttpResponse:
+    return render_question(page, page.show(question_exhibits(page.question, SYSTEMS)))
+
+
+@question_view
+def agreement(page: ResultsPage) -> HttpResponse:
+    return render_question(page, page.show(question_exhibits(page.question, AGREEMENT)))
+
+
+@question_view
+def raters(page: ResultsPage) -> HttpResponse:
+    results = page.question
+    shown = paginate(page.request, range(len(results.raters)))
+    table = agreement_tables.raters(results, slice(max(0, shown.start_index() - 1), shown.end_index()))
+    return render_question(
+        page, page.show(tables("raters", table, question=results.question.key)), page=shown
+    )
+
+
+@question_view
+def items(page: ResultsPage) -> HttpResponse:
+    results, order = page.question, page.request.GET.get("order", "disputed")
+    key = results.question.key
+    shown = paginate(page.request, range(count_distinct(results.ratings.unit.codes)))
+    table = agreement_tables.items(results, order, slice(max(0, shown.start_index() - 1), shown.end_index()))
+    orders = [
+        (label, page.url("items", question=key, order=name), name == order) for name, label in ORDERS.items()
+    ]
+    exhibits = page.show(tables("items", table, question=key), order=order)
+    return render_question(
+        page, exhibits, page=shown, switch=orders if results.question.level != "nominal" else []
+    )
+
+
+@question_view
+def metrics(page: ResultsPage) -> HttpResponse:
+    exhibits = page.show(question_exhibits(page.question, ("metrics", "metrics-chart")))
+    empty = (
+        "No automatic scores to compare",
+        "Score the study's outputs to see how well each metric follows the raters. "
+        "It takes a question with a scale or a yes and no.",
+    )
+    action = ("Score outputs", reverse("modelling:index", args=[page.study.project.slug]))
+    return render_question(page, exhibits, empty=empty, action=action)
+
+
+@results_view
+def subgroups(page: ResultsPage) -> HttpResponse:
+    splits = {key: split for key, split in page.analysis.evidence.splits.items() if split.levels()}
+    chosen = page.request.GET.get("split", "")
+    chosen = chosen if chosen in splits else next(iter(splits), "")
+    found = tables("summary", study_tables.summary(page.analysis, chosen), split=chosen) if chosen else []
+    context = {
+        "exhibits": page.show(found),
+        "switch": [
+            (split.title, page.url("subgroups", split=key), key == chosen) for key, split in splits.items()
+        ],
+        "empty": (
+            "Nothing to split by",
+            "Results can be split by a tag, which is a short extra column of the uploaded sources, "
+            "or by an answer to the form's demographic questions.",
+        ),
+    }
+    return page.render("results/exhibits.html", context)
+
+
+def participant_exhibits(page: ResultsPage) -> list[Exhibit]:
+    exhibits = tables("demographics", study_tables.demographics(page.analysis))
+    if page.everything.excluded_raters:
+        method, selection = without_model(page.form.method), page.form.selection
+        without, everyone = (
+            analyse_version(page.study, page.version, method, replace(selection, with_excluded=each))
+            for each in (False, True)
+        )
+        exhibits += tables("exclusions", study_tables.both_ways(without, everyone))
+    return exhibits
+
+
+@results_view
+def participants(page: ResultsPage) -> HttpResponse:
+    context = {
+        "exhibits": page.show(participant_exhibits(page)),
+        "empty": (
+            "No demographics and no exclusions",
+            "The form asks nothing about the raters, and nobody has been excluded.",
+        ),
+        "action": (
+            "Manage participants",
+            reverse("studies:participants", args=[page.study.project.slug, page.study.pk]),
+        ),
+    }
+    return page.render("results/exhibits.html", context)
+
+
+def other_runs(study: Study) -> list[Study]:
+    """Launched studies that ask one of the same questions. Simulated ones go only with each other."""
+    keys = {question.key for question in study.protocol.questions}
+    studies = study.project.studies.filter(is_simulated=study.is_simulated).exclude(pk=study.pk)
+    launched = studies.exclude(state=Study.State.DRAFT)
+    return [other for other in launched if keys & {question.key for question in other.protocol.questions}]
+
+
+def run_exhibits(page: ResultsPage, other: str) -> list[Exhibit]:
+    second = next((study for study in other_runs(page.study) if str(study.pk) == other), None)
+    if second is None:
+        raise Http404
+    method, selection = without_model(page.form.method), page.form.selection
+    theirs = Selection(with_excluded=selection.with_excluded, z_scores=selection.z_scores)
+    return compare_runs(
+        analyse_version(page.study, page.version, method, selection), analyse_study(second, method, theirs)
+    )
+
+
+@results_view
+def runs(page: ResultsPage) -> HttpResponse:
+    others = other_runs(page.study)
+    chosen = page.request.GET.get("other") or next((str(other.pk) for other in others), "")
+    context = {
+        "exhibits": page.show(run_exhibits(page, chosen), other=chosen) if chosen else [],
+        "switch": [
+            (other.name, page.url("runs", other=other.pk), str(other.pk) == chosen) for other in others
+        ],
+        "empty": (
+            "No run to compare with",
+            "When another study in this project has ratings of the same systems on the same question, "
+            "this page shows how close its scores are and which findings held.",
+        ),
+        "action": ("Import a study from a bundle", reverse("results:import", args=[page.study.project.slug])),
+    }
+    return page.render("results/exhibits.html", context)

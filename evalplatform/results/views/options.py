@@ -1,0 +1,62 @@
+"""The choices that every results page shares: which ratings, and which test."""
+
+from typing import Any
+
+from django import forms
+
+from evalplatform.results.analysis.evidence import Evidence
+from evalplatform.results.selection import Selection
+from evalplatform.stats.compare import Method
+
+MOST_LISTED_RATERS = 300
+TESTS = {
+    "paired": "Paired by source (recommended)",
+    "mixed": "Mixed model",
+    "t": "Independent t-test, as published",
+    "z": "Two-proportion z-test, as published",
+}
+SIDES = {"two": "Two-sided", "one": "One-sided, as published"}
+CORRECTIONS = {"holm": "Holm", "none": "None"}
+
+
+class OptionsForm(forms.Form):
+    test = forms.ChoiceField(choices=TESTS, required=False)
+    sides = forms.ChoiceField(choices=SIDES, required=False)
+    correction = forms.ChoiceField(choices=CORRECTIONS, required=False)
+    where = forms.ChoiceField(label="Subgroup", required=False)
+    excluded = forms.BooleanField(label="Include excluded raters", required=False)
+    z = forms.BooleanField(label="Sliders as z-scores for each rater", required=False)
+    rater = forms.MultipleChoiceField(
+        label="Only these raters", required=False, widget=forms.CheckboxSelectMultiple
+    )
+
+    def __init__(self, data: Any, evidence: Evidence) -> None:
+        super().__init__(data)
+        raters, chosen = evidence.rows.rater.present(), set(data.getlist("rater"))
+        listed = [name for place, name in enumerate(raters) if place < MOST_LISTED_RATERS or name in chosen]
+        self.unlisted_raters = len(raters) - len(listed)
+        self.fields["rater"].choices = [  # type: ignore[attr-defined]
+            (name, f"{name} (excluded)" if name in evidence.excluded_raters else name) for name in listed
+        ]
+        self.fields["rater"].error_messages["invalid_choice"] = "%(value)s has no ratings in this study."
+        subgroups = [
+            (split.title, [(f"{key}={level}", level) for level in levels])
+            for key, split in evidence.splits.items()
+            if (levels := split.levels())
+        ]
+        self.fields["where"].choices = [("", "All ratings"), *subgroups]  # type: ignore[attr-defined]
+        self.offers = {
+            "where": bool(subgroups),
+            "excluded": bool(evidence.excluded_raters),
+            "z": any(question.level == "interval" for question in evidence.questions),
+        }
+
+    @property
+    def method(self) -> Method:
+        data = self.cleaned_data
+        return Method(data["test"] or "paired", data["sides"] == "one", data["correction"] or "holm")
+
+    @property
+    def selection(self) -> Selection:
+        data = self.cleaned_data
+        return Selection(tuple(sorted(set(data["rater"]))), data["excluded"], data["where"], data["z"])

@@ -1,0 +1,179 @@
+"""What every results page starts from: the study's analysis under the options in the address."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property, wraps
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.http import urlencode
+
+from evalplatform.accounts.access import View, user_of
+from evalplatform.results.analysis.results import Analysis, QuestionResults
+from evalplatform.results.fits import Fits, request_fits
+from evalplatform.results.loading import digest, load_evidence, ratings_version
+from evalplatform.results.paper.catalogue import Exhibit
+from evalplatform.results.paper.figures import CONTENT_TYPES, Figure
+from evalplatform.results.paper.html_report import lay_out
+from evalplatform.results.paper.system_tables import describe_method
+from evalplatform.results.paper.table import Trace
+from evalplatform.results.selection import analyse_version
+from evalplatform.results.views.options import OptionsForm
+from evalplatform.studies.access import study_view
+from evalplatform.studies.models import Study
+
+TABS = {
+    "overview": "Overview",
+    "systems": "Systems",
+    "subgroups": "Subgroups",
+    "agreement": "Agreement",
+    "raters": "Raters",
+    "items": "Items",
+    "participants": "Participants",
+    "metrics": "Metrics",
+    "runs": "Other runs",
+    "paper": "For the paper",
+}
+TABLE_FORMATS = {"tex": "LaTeX", "md": "Markdown", "csv": "CSV"}
+# Past this many ratings a refresh takes long enough that it should come less often.
+MANY_RATINGS = 20_000
+
+
+class ResultsPage:
+    def __init__(self, request: HttpRequest, study: Study, version: str) -> None:
+        self.request, self.study, self.version = request, study, version
+        self.everything = load_evidence(study, version)
+        self.form = OptionsForm(request.GET, self.everything)
+        self.options = {name: values for name in self.form.fields if any(values := request.GET.getlist(name))}
+        self.fits: Fits | None = None
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        method, selection = self.form.method, self.form.selection
+        analysis = analyse_version(self.study, self.version, method, selection)
+        if method.test != "mixed":
+            return analysis
+        # A refresh or a picture starts no job, or a live study would be refitted without end.
+        if self.request.headers.get("HX-Request") or "format" in self.route.kwargs:
+            self.fits = Fits.find(self.study, self.version, selection)
+        else:
+            self.fits = request_fits(
+                self.study, self.version, selection, self.url("systems"), user_of(self.request)
+            )
+        return Analysis(analysis.evidence, method, self.fits)
+
+    @property
+    def route(self) -> Any:
+        return self.request.resolver_match
+
+    @cached_property
+    def question(self) -> QuestionResults:
+        """The question that the address names, or else the first."""
+        questions = self.analysis.questions
+        key = self.request.GET.get("question") or next(iter(questions), "")
+        if key not in questions:
+            raise Http404
+        return questions[key]
+
+    def url(self, name: str, *args: str, **query: Any) -> str:
+        """A results page's address that keeps the options."""
+        path = reverse(f"results:{name}", args=[self.study.project.slug, self.study.pk, *args])
+        kept = {key: value for key, value in (self.options | query).items() if value}
+        return f"{path}?{urlencode(kept, doseq=True)}" if kept else path
+
+    def show(self, exhibits: Iterable[Exhibit], **query: str) -> list[dict[str, Any]]:
+        return [self._show(exhibit, query) for exhibit in exhibits]
+
+    def _show(self, exhibit: Exhibit, query: dict[str, str]) -> dict[str, Any]:
+        content = exhibit.content
+        query = {"question": exhibit.question, "split": exhibit.split, **query}
+        formats = (
+            {name: name.upper() for name in CONTENT_TYPES} if isinstance(content, Figure) else TABLE_FORMATS
+        )
+        shown = {
+            "title": content.title,
+            "downloads": {
+                label: self.url("exhibit", exhibit.name, ext, **query) for ext, label in formats.items()
+            },
+        }
+        if isinstance(content, Figure):
+            return shown | {
+                "figure": content,
+                "src": self.url("exhibit", exhibit.name, "svg", v=self.state, **query),
+            }
+
+        def link(trace: Trace) -> str:
+            own = ("question", "excluded")
+            narrowed = {key if key in own else f"of_{key}": value for key, value in trace.items()}
+            return self.url("ratings", **{"question": exhibit.question, **narrowed})
+
+        return shown | {"table": content, "rows": lay_out(content, link)}
+
+    @property
+    def state(self) -> str:
+        """Changes when a refresh has something new to show."""
+        job = self.fits.job if self.fits else None
+        fitting = self.fits and (self.fits.stored.version, job and (str(job.state), job.progress))
+        return digest(self.version, fitting) if self.fits else self.version
+
+    def render(self, template: str, context: dict[str, Any], *, by_question: bool = False) -> HttpResponse:
+        analysis, tab = self.analysis, self.route.url_name
+        if self.request.GET.get("seen") == self.state:
+            return HttpResponse(status=204)
+        job = self.fits.job if self.fits and not self.fits.are_current else None
+        is_live = self.study.state in (Study.State.RUNNING, Study.State.PAUSED) or bool(job and job.is_active)
+        refresh = self.request.GET.copy()
+        refresh["seen"] = self.state
+        key = self.question.question.key if by_question and analysis.questions else ""
+        questions = [
+            (r.question.name, self.url(tab, question=k), k == key) for k, r in analysis.questions.items()
+        ]
+        shared = {
+            "analysis": analysis,
+            "has_ratings": len(analysis.evidence.rows) > 0,
+            "method": describe_method(analysis.method),
+            "questions": questions if key and len(questions) > 1 else [],
+            "fits_are_due": self.fits is not None and not self.fits.are_current,
+            "fit_job": job,
+            "refit_url": self.url(tab, question=key),
+            "refresh_url": f"{self.request.path}?{refresh.urlencode()}" if is_live else "",
+            "refresh_seconds": 20 if len(self.everything.rows) > MANY_RATINGS else 5,
+        }
+        return render(self.request, template, self.frame() | shared | context)
+
+    def frame(self) -> dict[str, Any]:
+        question = self.request.GET.get("question", "")
+        others = [
+            (k, v)
+            for k, vs in self.request.GET.lists()
+            if k not in (*self.form.fields, "page", "seen")
+            for v in vs
+        ]
+        return {
+            "study": self.study,
+            "form": self.form,
+            "kept": others,
+            "is_narrowed": bool(self.options),
+            "tab": TABS.get(self.route.url_name, "Ratings"),
+            "tabs": [
+                (label, self.url(name, question=question), name == self.route.url_name)
+                for name, label in TABS.items()
+            ],
+        }
+
+
+def results_view(view: Callable[..., HttpResponseBase]) -> View:
+    """For researchers. The view gets a ResultsPage whose options are valid."""
+
+    @wraps(view)
+    def opened(request: HttpRequest, study: Study, **kwargs: Any) -> HttpResponseBase:
+        page = ResultsPage(request, study, ratings_version(study))
+        if not page.form.is_valid():
+            return render(request, "results/refused.html", page.frame(), status=400)
+        if request.GET.get("seen") == page.version:
+            return HttpResponse(status=204)
+        return view(page, **kwargs)
+
+    return study_view()(opened)

@@ -1,0 +1,71 @@
+"""What goes into a paper: the summary table, the methods paragraph, the datasheet, report and bundle."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from evalplatform.accounts.access import user_of
+from evalplatform.results.analysis.results import fit_now
+from evalplatform.results.bundles.writing import write_bundle
+from evalplatform.results.datasheet import fill_datasheet
+from evalplatform.results.fits import request_fits
+from evalplatform.results.paper import study_tables
+from evalplatform.results.paper.formats import latex_text
+from evalplatform.results.paper.html_report import render_report
+from evalplatform.results.paper.methods_text import methods_paragraph
+from evalplatform.results.selection import Selection
+from evalplatform.results.study_facts import study_facts
+from evalplatform.results.views.dashboards import tables
+from evalplatform.results.views.downloads import attachment
+from evalplatform.results.views.page import ResultsPage, results_view
+
+
+def methods(page: ResultsPage) -> str:
+    return methods_paragraph(page.analysis, study_facts(page.study))
+
+
+@results_view
+def paper(page: ResultsPage) -> HttpResponse:
+    paragraph = methods(page)
+    context = {
+        "exhibits": page.show(tables("summary", study_tables.summary(page.analysis))),
+        "methods": paragraph,
+        "methods_latex": latex_text(paragraph),
+        "urls": {name: page.url(name) for name in ("report", "datasheet", "bundle")},
+        "published": {
+            "august": page.url("paper", test="t", sides="", correction=""),
+            "cripwell": page.url("subgroups", test="z", sides="one", correction="none"),
+        },
+    }
+    return page.render("results/paper.html", context)
+
+
+@results_view
+def report(page: ResultsPage) -> HttpResponse:
+    return attachment(
+        page.study, "report.html", render_report(page.analysis, methods(page)), "text/html; charset=utf-8"
+    )
+
+
+@results_view
+def datasheet(page: ResultsPage) -> HttpResponse:
+    return attachment(
+        page.study, "datasheet.md", fill_datasheet(page.study, page.analysis), "text/markdown; charset=utf-8"
+    )
+
+
+@results_view
+def bundle(page: ResultsPage) -> HttpResponse:
+    """Always the whole study: only the test is taken from the page's options."""
+    method, fitter, user = page.form.method, fit_now, user_of(page.request)
+    if method.test == "mixed":
+        fitter = fits = request_fits(page.study, page.version, Selection(), page.url("paper"), user)
+        if not fits.are_current:
+            messages.info(
+                page.request,
+                "The mixed models are being fitted. Download the bundle when that job has ended.",
+            )
+            return redirect(page.url("paper"))
+    return attachment(
+        page.study, "bundle.zip", write_bundle(page.study, method, fitter, user), "application/zip"
+    )

@@ -1,0 +1,85 @@
+"""The ratings behind a number."""
+
+import numpy as np
+from django.http import Http404, HttpResponse
+
+from evalplatform.results.analysis.evidence import Evidence
+from evalplatform.results.views.page import ResultsPage, results_view
+from evalplatform.stats.preferences import both_sides
+from evalplatform.stats.ratings import Ratings, by_cell
+from evalplatform.studies.models import Rating
+from evalplatform.studies.protocols.questions import Answer, Question
+from evalplatform.web.pages import paginate
+
+
+@results_view
+def ratings(page: ResultsPage) -> HttpResponse:
+    traced, described = trace(page)
+    ids, rows = np.unique(traced.rating, return_index=True)
+    shown = paginate(page.request, range(len(ids)))
+    raters = {int(ids[place]): traced.rater.label(rows[place]) for place in shown}
+    found = Rating.objects.filter(pk__in=raters).select_related("item", "enrolment").order_by("pk")
+    questions = page.study.protocol.questions
+    listed = [
+        {
+            "rating": rating,
+            "rater": raters[rating.pk],
+            "outputs": [
+                (text, [link.output.system for link in rating.item.links.all() if link.position == position])
+                for position, text in enumerate(rating.item.content["outputs"])
+            ],
+            "answers": [answer_text(question, rating.answers.get(question.key)) for question in questions],
+        }
+        for rating in found.prefetch_related("item__links__output__system")
+    ]
+    context = {"page": shown, "listed": listed, "described": described, "columns": [q.key for q in questions]}
+    return page.render("results/ratings.html", context)
+
+
+def answer_text(question: Question, answer: Answer | None) -> str:
+    if question.kind == "pairwise":
+        return {"a": "First text", "b": "Second text", "tie": "Tie"}.get(str(answer), "")
+    labels = dict(question.choices) if question.kind == "yes_no" else {}
+    return "" if answer is None else labels.get(answer, str(answer))
+
+
+def trace(page: ResultsPage) -> tuple[Ratings, list[str]]:
+    """The rows that the address picks out, and the same in words."""
+    query = page.request.GET
+    evidence, described = _subgroup(page.analysis.evidence, query.get("of_where", ""))
+    rows = evidence.rows
+    if query.get("question"):
+        rows = evidence.ratings(page.question.question)
+        described.insert(0, page.question.question.name)
+    if systems := query.getlist("of_system"):
+        if page.study.protocol.is_pairwise:
+            rows = both_sides(rows)
+            rows = rows.take(rows.opponent.among(systems)) if len(systems) > 1 else rows
+        rows = rows.take(rows.system.among(systems) | by_cell(rows).system.among(systems))
+        described.append(" and ".join(systems))
+    if raters := query.getlist("of_rater"):
+        rows = rows.take(rows.rater.among(raters)).once_per_rater()
+        rows = rows.take(np.bincount(rows.unit.codes)[rows.unit.codes] == len(raters))
+        described.append(f"by {' and '.join(raters)}")
+    if unit := query.get("of_unit"):
+        rows = rows.take(rows.unit.among([unit]))
+        described.append("one item")
+    if "of_low" in query:
+        try:
+            low, high = float(query["of_low"]), float(query["of_high"])  # type: ignore[arg-type]
+        except (KeyError, ValueError):
+            raise Http404 from None
+        rows = rows.take((rows.values >= low) & (rows.values <= high))
+        described += [
+            f"answer {each.label}" for each in page.question.bins if (each.low, each.high) == (low, high)
+        ]
+    return rows, described
+
+
+def _subgroup(evidence: Evidence, where: str) -> tuple[Evidence, list[str]]:
+    if not where:
+        return evidence, []
+    split, _, level = where.partition("=")
+    if split not in evidence.splits:
+        raise Http404
+    return evidence.where(split, level), [f"{evidence.splits[split].title}: {level or 'not given'}"]
