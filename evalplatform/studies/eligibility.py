@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from evalplatform.studies.models import Enrolment, Item, Rating, Visit
@@ -61,6 +61,15 @@ def seat_obstacle(enrolment: Enrolment) -> NoWork | None:
         return None
     settled = study.enrolments.filter(Exists(holding.filter(state=Rating.State.SUBMITTED))).count()
     return NoWork.FINISHED if settled >= study.ratings_per_item else NoWork.HELD_BY_OTHERS
+
+
+def rated_a_rival_study(enrolment: Enrolment) -> bool:
+    """Whether they have seen an item of a study whose raters this one is closed to."""
+    return Rating.objects.filter(
+        Q(shown_at__isnull=False) | Q(state=Rating.State.SUBMITTED),
+        enrolment__participant=enrolment.participant_id,
+        enrolment__study__in=enrolment.study.closed_to.all(),
+    ).exists()
 
 
 def why_no_item(enrolment: Enrolment) -> NoWork:

@@ -7,6 +7,7 @@ from itertools import cycle
 from statistics import fmean
 
 from django.db import transaction
+from django.db.models import Prefetch
 from django.utils import timezone
 
 from evalplatform.accounts.models import User
@@ -17,7 +18,7 @@ from evalplatform.studies.lifecycle import (
     delete_study,
     launch_study,
 )
-from evalplatform.studies.models import Enrolment, Item, Participant, Rating, Study
+from evalplatform.studies.models import Enrolment, Item, ItemOutput, Participant, Rating, Study
 from evalplatform.studies.places import recount_places
 from evalplatform.studies.protocols.answers import applies
 from evalplatform.studies.protocols.questions import Answer, Answers, Question
@@ -62,9 +63,8 @@ def simulate_study(study: Study, user: User | None = None) -> None:
     def effect(question: Question, factor: str, level: object) -> float:
         return effects.setdefault((question.key, factor, level), chance.gauss(0, SPREAD[factor]))
 
-    items = list(
-        study.items.filter(kind=Item.Kind.REGULAR).prefetch_related("links__output").order_by("rank")
-    )
+    links = Prefetch("links", ItemOutput.objects.select_related("output"))
+    items = list(study.items.filter(kind=Item.Kind.REGULAR).prefetch_related(links).order_by("rank"))
     raters = cycle(_enrol_raters(study, items, chance))
     ratings, now = [], timezone.now()
     for item in items:

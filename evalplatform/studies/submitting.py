@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from evalplatform.errors import Refusal
 from evalplatform.studies.claiming import CHECK_KINDS
-from evalplatform.studies.eligibility import items_allowed, seat_obstacle
+from evalplatform.studies.eligibility import items_allowed, rated_a_rival_study, seat_obstacle
 from evalplatform.studies.models import Enrolment, Item, Rating, Study, Visit
 from evalplatform.studies.places import give_up_places, release_expired, take_place
 from evalplatform.studies.protocols.answers import meets, mirror_answers
@@ -71,7 +71,8 @@ def give_demographics(visit: Visit, answers: Answers) -> Turn:
 
 def confirm_instructions(visit: Visit) -> Turn:
     with locked_visit(visit) as visit:
-        if visit.enrolment.stage == Stage.INSTRUCTIONS:
+        # The last moment to turn someone away who has rated a rival study in another tab meanwhile.
+        if visit.enrolment.stage == Stage.INSTRUCTIONS and not rated_a_rival_study(visit.enrolment):
             visit.enrolment.stage = _after(visit.enrolment, Stage.INSTRUCTIONS)
             visit.enrolment.save()
         return take_turn(visit)

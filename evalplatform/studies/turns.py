@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from django.utils import timezone
 
 from evalplatform.studies.claiming import claim_items, lease_end
-from evalplatform.studies.eligibility import NoWork, items_allowed, open_items, seat_obstacle, why_no_item
+from evalplatform.studies.eligibility import (
+    NoWork,
+    items_allowed,
+    open_items,
+    rated_a_rival_study,
+    seat_obstacle,
+    why_no_item,
+)
 from evalplatform.studies.models import Enrolment, Item, Rating, Study, Visit
 from evalplatform.studies.places import release_expired
 from evalplatform.studies.quality import judge_effort
@@ -49,6 +56,13 @@ def take_turn(visit: Visit) -> Turn:
         return _end(visit, NoWork.CLOSED)
     if stage == Stage.RATING:
         return _next_item(visit)
+    if rated_a_rival_study(enrolment):
+        enrolment.stage, enrolment.reason = (
+            Stage.SCREENED_OUT,
+            "Took part in a study that rules this one out.",
+        )
+        enrolment.save(update_fields=["stage", "reason"])
+        return NoWork.SCREENED_OUT
     if stage == Stage.TRAINING:
         return next_training_item(enrolment) or take_turn(visit)
     # Nobody should fill in forms only to learn that there is no work.

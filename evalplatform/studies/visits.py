@@ -4,7 +4,6 @@ from base64 import urlsafe_b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db.models import Q
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
@@ -35,7 +34,10 @@ def open_visit(
     with locked_study(study.pk) as study:
         if study.is_simulated or study.state == Study.State.DRAFT:
             raise Refusal("This study is not open to raters.")
-        enrolment = study.enrolments.filter(participant=participant).first() or _enrol(study, participant)
+        first_stage = stages_of(study.protocol)[0]
+        enrolment, _ = study.enrolments.get_or_create(
+            participant=participant, defaults={"stage": first_stage}
+        )
         rules = study.protocol.assignment
         if size is None and not rules.repeatable:
             size = rules.task_size
@@ -103,15 +105,3 @@ def stages_of(protocol: Protocol) -> list[Enrolment.Stage]:
         Enrolment.Stage.RATING: True,
     }
     return [stage for stage, is_wanted in wanted.items() if is_wanted]
-
-
-def _enrol(study: Study, participant: Participant) -> Enrolment:
-    seen_before = Rating.objects.filter(
-        Q(shown_at__isnull=False) | Q(state=Rating.State.SUBMITTED),
-        enrolment__participant=participant,
-        enrolment__study__in=study.closed_to.all(),
-    )
-    if seen_before.exists():
-        stage, reason = Enrolment.Stage.SCREENED_OUT, "Took part in a study that rules this one out."
-        return study.enrolments.create(participant=participant, stage=stage, reason=reason)
-    return study.enrolments.create(participant=participant, stage=stages_of(study.protocol)[0])
