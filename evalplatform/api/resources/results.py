@@ -1,0 +1,59 @@
+from typing import Any
+
+from django.urls import reverse
+from rest_framework import serializers
+
+from evalplatform.accounts.models import User
+from evalplatform.api.base import StrictSerializer
+from evalplatform.errors import Refusal
+from evalplatform.jobs.models import Job
+from evalplatform.results.analysis.as_json import analysis_as_json
+from evalplatform.results.analysis.results import Analysis
+from evalplatform.results.fits import request_fits
+from evalplatform.results.loading import load_evidence, ratings_version
+from evalplatform.results.selection import Selection, analyse_version
+from evalplatform.stats.compare import Method
+from evalplatform.studies.models import Study
+
+
+class ResultsQuery(StrictSerializer):
+    test = serializers.ChoiceField(["paired", "mixed", "t", "z"], default="paired")
+    one_sided = serializers.BooleanField(default=False, help_text="Take the side that the data favour.")
+    correction = serializers.ChoiceField(["holm", "none"], default="holm")
+    rater = serializers.ListField(
+        child=serializers.CharField(),
+        default=list,
+        help_text="Only these, by their `name` in /participants/.",
+    )
+    with_excluded = serializers.BooleanField(default=False)
+    z_scores = serializers.BooleanField(default=False, help_text="Standardise sliders for each rater.")
+
+
+class ResultsSerializer(serializers.Serializer):
+    questions = serializers.DictField(help_text="For each: n_ratings, alpha, systems and comparisons.")
+    method = serializers.DictField()
+    simulated = serializers.BooleanField()
+    warnings = serializers.ListField(child=serializers.CharField())
+
+
+def study_results(
+    study: Study, user: User, rater: list[str], with_excluded: bool, z_scores: bool, **test: Any
+) -> dict[str, Any] | Job:
+    """The results, or the job that is still fitting their mixed models."""
+    method, version = Method(**test), ratings_version(study)
+    evidence = load_evidence(study, version)
+    if unknown := set(rater) - set(evidence.rows.rater.present()):
+        raise Refusal(f"{min(unknown)} has no ratings in this study.")
+    selection = Selection(tuple(sorted(set(rater))), with_excluded, z_scores=z_scores)
+    if method.test == "mixed":
+        page = reverse("results:overview", args=[study.project.slug, study.pk])
+        fits = request_fits(study, version, selection, f"{page}?test=mixed", user)
+        if not fits.are_current and fits.job:
+            if not fits.job.is_active:
+                raise Refusal(f"Job {fits.job.pk} did not fit the mixed models. Retry it. {fits.job.error}")
+            return fits.job
+        analysis = Analysis(selection.apply(evidence), method, fits)
+    else:
+        analysis = analyse_version(study, version, method, selection)
+    fallbacks = [f"{key}: {each.fallback}" for key, each in analysis.questions.items() if each.fallback]
+    return analysis_as_json(analysis) | {"warnings": list(dict.fromkeys([*analysis.warnings, *fallbacks]))}

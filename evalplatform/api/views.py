@@ -1,0 +1,71 @@
+"""The pages around the API: its tokens, its schema and the reference that browses it."""
+
+from django import forms
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_POST, require_safe
+
+from evalplatform.accounts.access import project_view, role_in, user_of
+from evalplatform.accounts.models import Project, Role
+from evalplatform.api.models import Token
+from evalplatform.api.schema import build_schema
+from evalplatform.api.tokens import create_token, revoke_token
+from evalplatform.web.pages import public_url, reporting
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=100, label="What it is for")
+    read_only = forms.BooleanField(required=False, label="It can only read")
+
+
+def _visible_tokens(request: HttpRequest, project: Project) -> QuerySet[Token]:
+    """Admins see and revoke everyone's."""
+    tokens = project.tokens.filter(revoked_at=None).select_related("user")
+    return (
+        tokens if role_in(user_of(request), project) == Role.ADMIN else tokens.filter(user=user_of(request))
+    )
+
+
+@never_cache
+@project_view()
+def tokens(request: HttpRequest, project: Project) -> HttpResponse:
+    form, secret = TokenForm(request.POST or None), ""
+    if form.is_valid():
+        with reporting(request):
+            _, secret = create_token(project, user_of(request), **form.cleaned_data)
+            form = TokenForm()
+    context = {
+        "form": form,
+        "secret": secret,
+        "tokens": _visible_tokens(request, project),
+        "address": public_url("/api/v1/", request),
+    }
+    return render(request, "api/tokens.html", context)
+
+
+@require_POST
+@project_view()
+def revoke(request: HttpRequest, project: Project, token: int) -> HttpResponse:
+    with reporting(request, "The token no longer works."):
+        revoke_token(get_object_or_404(_visible_tokens(request, project), pk=token))
+    return redirect("api:tokens", project.slug)
+
+
+@require_safe
+def schema(request: HttpRequest) -> JsonResponse:
+    return JsonResponse(build_schema())
+
+
+@require_safe
+def reference(request: HttpRequest) -> HttpResponse:
+    return render(request, "api/reference.html")
+
+
+@csrf_exempt
+def not_found(request: HttpRequest) -> JsonResponse:
+    return JsonResponse(
+        {"detail": "There is no such address. Those of resources end in a slash."}, status=404
+    )
