@@ -8,8 +8,9 @@ from html import unescape
 from django.urls import reverse
 
 from evalplatform.corpus.models import Dataset, Output, Source, System
+from evalplatform.results.hypotheses import declare_hypothesis
 from evalplatform.studies.items import PlannedItem, store_items
-from evalplatform.studies.lifecycle import create_imported_study
+from evalplatform.studies.lifecycle import create_imported_study, launch_study
 from evalplatform.studies.models import Enrolment, Participant, Rating
 from tests.factories import add_ratings, make_study
 
@@ -78,6 +79,18 @@ def pairwise_study(project):
             return {"preferred": ("a", "a", "a", "tie", "b")[roll % 5]}
 
         add_ratings(study, rater, answer)
+    return study
+
+
+def merged_study(project):
+    """Paragraphs, a merged item, grouped sources and a hypothesis."""
+    study = make_study(project, "simplification", 7, launch=False, merge_identical=True, seed=9)
+    Output.objects.filter(source__key="s0").update(text="The same.\n\nAnd the same.")
+    study.dataset.sources.filter(key__in=["s1", "s2"]).update(group="one article")
+    declare_hypothesis(study, "fluency", "Zebu", "Aardvark")
+    launch_study(study)
+    for rater in ("ann", "bob"):
+        add_ratings(study, rater, lambda item, rater=rater: {"fluency": dice(rater, item.rank) % 2})
     return study
 
 

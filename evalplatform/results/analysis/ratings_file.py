@@ -10,7 +10,6 @@ from evalplatform.intake import values
 from evalplatform.intake.errors import IntakeError, quote
 from evalplatform.intake.records import list_names
 from evalplatform.intake.tables import Table, read_table
-from evalplatform.intake.text import unguard_formula
 from evalplatform.results.analysis.evidence import Evidence, Split
 from evalplatform.results.analysis.results import MOST_SYSTEMS
 from evalplatform.stats.ratings import Factor, Floats, Question, Ratings, cell_name, count_distinct, cross
@@ -19,7 +18,7 @@ YES_NO = ((0.0, "No"), (1.0, "Yes"))
 CHOICES = {"a": 1.0, "tie": 0.5, "b": 0.0}
 MOST_CATEGORIES = 100
 LARGEST_ANSWER = 1e12
-OPTIONAL = ("rating_id", "item_id", "origin", "excluded", "item_kind", "system_b", "condition_b")
+OPTIONAL = ("rating_id", "item_id", "origin", "excluded", "system_b", "condition_b")
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ class RatingsFile:
         )
 
     def _labels(self, column: str, parse: Callable[[str], str] = str) -> list[str]:
-        mended = {cell: parse(unguard_formula(cell)) for cell in set(self.cells[column])}
+        mended = {cell: parse(cell) for cell in set(self.cells[column])}
         return [mended[cell] for cell in self.cells[column]]
 
     def _role(self, role: str, *, required: bool = False) -> list[str]:
@@ -109,7 +108,6 @@ class RatingsFile:
                 cause = f"there is no rater {quote(unknown[0])}; the raters are {list_names(sorted(known))}"
                 raise IntakeError(cause, file=self.table.name)
             self._keep([rater in selection.raters for rater in self._role("rater")], "")
-        self._keep([kind in ("", "regular") for kind in self._role("item_kind")], "checks or practice")
         if not selection.with_excluded:
             excluded = [cell.casefold() in ("yes", "true", "1") for cell in self._role("excluded")]
             self._keep([not each for each in excluded], "excluded (--with-excluded keeps them)")

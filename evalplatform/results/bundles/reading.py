@@ -14,7 +14,6 @@ from evalplatform.intake import values
 from evalplatform.intake.archives import NamedFile, unpack
 from evalplatform.intake.errors import IntakeError, quote
 from evalplatform.intake.tables import read_table
-from evalplatform.intake.text import unguard_formula
 from evalplatform.results.bundles import contents as c
 from evalplatform.studies.protocols.parsing import parse_protocol
 from evalplatform.studies.protocols.schema import Protocol
@@ -125,11 +124,9 @@ def _ratings(path: Path, bundle: c.Bundle, protocol: Protocol) -> list[c.RatingR
     questions = {table.require(q.key): q for q in protocol.questions if q.kind != "text"}
     found: dict[tuple[int, str], c.RatingRecord] = {}
     for line, row in table:
-        number, item, rater, seconds = (unguard_formula(row[column]) for column in columns.values())
+        number, item, rater, seconds = (row[column] for column in columns.values())
         try:
-            answers = {
-                q.key: q.read(unguard_formula(row[column])) for column, q in questions.items() if row[column]
-            }
+            answers = {q.key: q.read(row[column]) for column, q in questions.items() if row[column]}
             taken = values.parse_number(seconds) if seconds else None
             rating = c.RatingRecord(
                 values.parse_integer(number), values.parse_integer(item), rater, answers, taken

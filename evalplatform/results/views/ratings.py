@@ -1,13 +1,14 @@
 """The ratings behind a number."""
 
 import numpy as np
+from django.db.models import Prefetch
 from django.http import Http404, HttpResponse
 
 from evalplatform.results.analysis.evidence import Evidence
 from evalplatform.results.views.page import ResultsPage, results_view
 from evalplatform.stats.preferences import both_sides
 from evalplatform.stats.ratings import Ratings, by_cell
-from evalplatform.studies.models import Rating
+from evalplatform.studies.models import ItemOutput, Rating
 from evalplatform.studies.protocols.questions import Answer, Question
 from evalplatform.web.pages import paginate
 
@@ -19,6 +20,7 @@ def ratings(page: ResultsPage) -> HttpResponse:
     shown = paginate(page.request, range(len(ids)))
     raters = {int(ids[place]): traced.rater.label(rows[place]) for place in shown}
     found = Rating.objects.filter(pk__in=raters).select_related("item", "enrolment").order_by("pk")
+    links = Prefetch("item__links", ItemOutput.objects.select_related("output__system"))
     questions = page.study.protocol.questions
     listed = [
         {
@@ -30,7 +32,7 @@ def ratings(page: ResultsPage) -> HttpResponse:
             ],
             "answers": [answer_text(question, rating.answers.get(question.key)) for question in questions],
         }
-        for rating in found.prefetch_related("item__links__output__system")
+        for rating in found.prefetch_related(links)
     ]
     context = {"page": shown, "listed": listed, "described": described, "columns": [q.key for q in questions]}
     return page.render("results/ratings.html", context)

@@ -7,20 +7,19 @@ from django.core.management import call_command
 from django.urls import reverse
 
 from evalplatform.accounts.models import Project
-from evalplatform.corpus.models import Dataset, Output
+from evalplatform.corpus.models import Dataset
 from evalplatform.errors import Refusal
 from evalplatform.intake.errors import IntakeError
 from evalplatform.results.analysis.as_json import analysis_as_json
 from evalplatform.results.bundles import writing
 from evalplatform.results.bundles.importing import import_bundle
 from evalplatform.results.bundles.reading import differences, read_bundle
-from evalplatform.results.hypotheses import declare_hypothesis
 from evalplatform.results.selection import analyse_study
 from evalplatform.studies.exclusions import exclude_rater, withdraw_rater
 from evalplatform.studies.lifecycle import launch_study
 from evalplatform.studies.models import Study
-from tests.factories import add_ratings, make_study
-from tests.results.studies import dice, pairwise_study, url, varied_study
+from tests.factories import add_ratings
+from tests.results.studies import merged_study, pairwise_study, url, varied_study
 
 
 @pytest.fixture
@@ -62,18 +61,6 @@ def figures(study):
 
 def assert_same(first, second):
     assert [each for each in differences(first, second, 1e-9) if each] == []
-
-
-def merged_study(project):
-    """Paragraphs, a merged item, grouped sources and a hypothesis."""
-    study = make_study(project, "simplification", 7, launch=False, merge_identical=True, seed=9)
-    Output.objects.filter(source__key="s0").update(text="The same.\n\nAnd the same.")
-    study.dataset.sources.filter(key__in=["s1", "s2"]).update(group="one article")
-    declare_hypothesis(study, "fluency", "Zebu", "Aardvark")
-    launch_study(study)
-    for rater in ("ann", "bob"):
-        add_ratings(study, rater, lambda item, rater=rater: {"fluency": dice(rater, item.rank) % 2})
-    return study
 
 
 def test_a_bundle_from_the_page_holds_the_pages_figures_and_verifies(project, reader, tmp_path):

@@ -1,0 +1,170 @@
+import io
+import json
+import subprocess
+import sys
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from evalplatform.exports.actions import export_study
+from evalplatform.results.analysis.as_json import analysis_as_json
+from evalplatform.results.bundles.reading import differences
+from evalplatform.results.selection import analyse_study
+from evalplatform.studies.exclusions import exclude_rater
+from tests.results.studies import merged_study, pairwise_study, varied_study, words
+from tests.stats.samples import as_printed
+
+HEADER = "rater,source_id,system,score\n"
+SMALL = HEADER + "001,a,X,4\n1,a,X,3\n001,a,Y,1\n1,a,Y,2\n001,b,X,3\n1,b,X,\n001,b,Y,2\n1,b,Y,2\n"
+
+
+@pytest.fixture
+def analyze(tmp_path):
+    def run(content, *arguments):
+        path, output = tmp_path / "ratings.csv", io.StringIO()
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        run.warnings = io.StringIO()
+        call_command("analyze", str(path), *arguments, stdout=output, stderr=run.warnings)
+        return json.loads(output.getvalue())["questions"] if "--json" in arguments else output.getvalue()
+
+    return run
+
+
+def test_the_installed_command_needs_no_home_and_prints_the_agreed_keys(tmp_path):
+    (tmp_path / "ratings.csv").write_text(SMALL)
+    command = [sys.executable, "-m", "evalplatform", "analyze", str(tmp_path / "ratings.csv"), "--json"]
+    home = {"EVALPLATFORM_HOME": str(tmp_path / "home")}
+    run = subprocess.run(
+        [*command, "--question", "score", "--one-sided"], capture_output=True, text=True, env=home
+    )
+    score = json.loads(run.stdout)["questions"]["score"]
+    assert (score["n_ratings"], set(score["alpha"])) == (7, {"nominal", "ordinal", "interval"})
+    assert score["systems"]["X"].items() >= {"n": 3, "mean": 10 / 3}.items()
+    assert (
+        score["comparisons"][0].items()
+        >= {"a": "X", "b": "Y", "test": "paired", "estimate": 1.5, "statistic": 3}.items()
+    )
+    assert score["agreement"]["n_raters"] == 2
+    assert "doubles the rate of false positives" in run.stderr
+    assert not (tmp_path / "home").exists()
+
+
+def test_the_real_fluency_ratings_of_two_raters(analyze, shared):
+    expected = json.loads((shared / "expected/statistics.json").read_text())["definitions_fluency"]
+    options = ["--question", "fluency", "--only-rater", "001", "--only-rater", "002", "--test", "t", "--json"]
+    found, figures = (
+        analyze((shared / expected["file"]).read_bytes(), *options)["fluency"],
+        expected["raters_001_002"],
+    )
+    assert found["alpha"] == {level: as_printed(value) for level, value in figures["alpha"].items()}
+    assert found["systems"]["GeDi"]["sd"] == as_printed(figures["systems"]["GeDi"]["sd"])
+    assert found["comparisons"][0]["p"] == as_printed(figures["independent_t_on_ratings"]["SVM_GeDi"]["p"])
+
+
+@pytest.mark.parametrize(
+    ("make", "question"),
+    [
+        (merged_study, "fluency:binary"),
+        (varied_study, "quality"),
+        (varied_study, "ease:interval"),
+        (pairwise_study, "preferred"),
+    ],
+)
+def test_the_export_gives_the_figures_of_the_page(analyze, project, make, question):
+    study, key = make(project), question.partition(":")[0]
+    if study.enrolments.count() > 2:
+        exclude_rater(study.enrolments.first(), "Too fast")
+    export = b"".join(export_study(study, "ratings", "csv").pieces)
+    on_page = json.loads(json.dumps(analysis_as_json(analyse_study(study))))["questions"][key]
+    found = analyze(export, "--question", question, "--json")[key]
+    # A file knows neither the hypotheses nor the labels of the scale.
+    on_page.pop("hypotheses", None)
+    for system in [*on_page["systems"].values(), *found["systems"].values()]:
+        del system["counts"]
+    assert [each for each in differences(on_page, found, 1e-9) if each] == []
+
+
+def test_yes_and_no_are_a_share_and_missing_answers_are_left_out(analyze):
+    rows = HEADER + "r,a,X,Yes\nr,b,X,no\nr,c,X,NA\nr,d,X,TRUE\nr,a,Y,no\nr,b,Y, \n"
+    found = analyze(rows, "--question", "score", "--test", "z", "--json")["score"]
+    assert (found["level"], found["n_ratings"], found["systems"]["X"]["mean"]) == ("binary", 4, 2 / 3)
+    assert found["alpha"] == {"nominal": None, "ordinal": None, "interval": None}
+
+
+def test_other_column_names_semicolons_and_decimal_commas_read_alike(analyze):
+    european = "Who;Term;Model;score\r\n" + SMALL.split("\n", 1)[1].replace(",", ";").replace(
+        ";4\n", ";4,0\n"
+    )
+    renamed = ["--rater", "Who", "--source", "Term", "--system", "Model"]
+    assert analyze(european, "--question", "score", "--json", *renamed) == analyze(
+        SMALL, "--question", "score", "--json"
+    )
+
+
+def test_categories_have_counts_and_no_mean(analyze):
+    found = analyze(
+        HEADER + "p,a,X,None\nq,a,X,None\np,b,X,odd\nq,b,X,odd\n", "--question", "score:nominal", "--json"
+    )
+    assert found["score"]["alpha"] == {"nominal": 1, "ordinal": None, "interval": None}
+    assert found["score"]["systems"]["X"].items() >= {"mean": None, "counts": {"None": 2, "odd": 2}}.items()
+
+
+def test_a_sample_number_given_as_the_output_does_not_join_sources(analyze):
+    numbered = SMALL.replace("\n", ",1\n").replace("score,1", "score,output_id")
+    assert analyze(numbered, "--question", "score", "--json") == analyze(
+        SMALL, "--question", "score", "--json"
+    )
+
+
+def test_a_repeated_rating_is_warned_of_and_does_not_raise_agreement(analyze):
+    once = analyze(SMALL, "--question", "score", "--json")["score"]
+    twice = analyze(SMALL + "001,a,X,4\n", "--question", "score", "--json")["score"]
+    assert (twice["alpha"], twice["n_ratings"]) == (once["alpha"], 8)
+    assert "had already rated: 1." in analyze.warnings.getvalue()
+
+
+def test_simulated_rows_are_never_mixed_with_real_ones(analyze):
+    rows = "rater,source_id,system,origin,score\nr,a,X,collected,4\nq,a,X,simulated,1\n"
+    assert analyze(rows, "--question", "score", "--json")["score"]["systems"]["X"]["mean"] == 4
+    assert "These ratings are simulated" in analyze(rows, "--question", "score", "--simulated")
+
+
+@pytest.mark.parametrize("rows", ["r,a,X,\n", "r,a,X,3\n", "r,a,X,3\nr,a,Y,3\nq,b,X,3\nq,b,Y,3\n"])
+@pytest.mark.parametrize("test", ["paired", "t", "mixed"])
+def test_a_thin_file_gives_nulls_and_no_error(analyze, rows, test):
+    found = analyze(HEADER + rows, "--question", "score", "--test", test, "--json")["score"]
+    assert {comparison["p"] for comparison in found["comparisons"]} <= {None}
+    assert "Alpha is undefined" in analyze(HEADER + rows, "--question", "score", "--test", test)
+
+
+@pytest.mark.parametrize(
+    ("rows", "arguments", "message"),
+    [
+        (SMALL + "2,b,Y,good\n", ["score"], 'line 10: in "score", "good" is not a number'),
+        (SMALL + "2,b,Y,inf\n", ["score"], "line 10"),
+        (SMALL + "2,b,Y,1e300\n", ["score"], "too large"),
+        (SMALL + "2,b,,3\n", ["score"], 'line 10: "system" is blank'),
+        (SMALL, ["score:binary"], 'line 2: in "score", "4" is not yes or no'),
+        (SMALL, ["grade"], 'there is no column "grade"'),
+        (SMALL, ["score:ratio"], '"ratio" is not a level'),
+        (SMALL, ["score", "--condition", "level"], 'there is no column "level"'),
+        (SMALL, ["score", "--test", "z"], "needs yes/no answers"),
+        (SMALL, ["score", "--only-rater", "01"], 'there is no rater "01"'),
+        (SMALL, ["score", "--group", "system"], "the same on all rows of a source"),
+        (SMALL, ["score", "--z-scores"], "needs an interval question"),
+        (HEADER + "".join(f"r,a,S{n},1\n" for n in range(61)), ["score"], "names 61 systems"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(analyze, rows, arguments, message):
+    with pytest.raises(CommandError, match=message):
+        analyze(rows, "--question", *arguments)
+
+
+def test_a_bare_file_gets_a_report(analyze, tmp_path):
+    analyze(SMALL, "--question", "score", "--split", "source_id", "--report", str(tmp_path / "report.html"))
+    report = (tmp_path / "report.html").read_text()
+    assert "We analysed 7 ratings by 2 raters of 4 items" in words(report)
+    assert "Results by source_id" in report
+    assert report.count("data:image/svg+xml") == 4
+    with pytest.raises(CommandError, match="the ratings file itself"):
+        analyze(SMALL, "--question", "score", "--report", str(tmp_path / "ratings.csv"))
