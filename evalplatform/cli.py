@@ -4,12 +4,7 @@ import os
 import sys
 from importlib import import_module
 
-from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
-from django.db import OperationalError
-
-from evalplatform.errors import Refusal
-from evalplatform.intake.errors import IntakeError
+from evalplatform.command_list import list_commands
 
 # These need no installation, so they run without settings and create no files.
 STANDALONE = {
@@ -21,8 +16,30 @@ STANDALONE = {
 
 
 def main() -> None:
-    arguments = ["evalplatform", *sys.argv[1:]]
-    name = arguments[1] if len(arguments) > 1 else ""
+    arguments = sys.argv[1:]
+    if arguments in ([], ["help"], ["--help"], ["-h"]):
+        print(list_commands())
+    elif arguments in (["version"], ["--version"]):
+        from importlib.metadata import version
+
+        print(version("evalplatform"))
+    elif arguments[0] == "help" and not arguments[1].startswith("-"):
+        _run(arguments[1], ["--help"])
+    else:
+        _run(arguments[0], arguments[1:])
+
+
+def _run(name: str, options: list[str]) -> None:
+    # Imported here, so that the list of commands appears at once.
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line
+    from django.db import OperationalError
+
+    from evalplatform.errors import Refusal
+    from evalplatform.intake.errors import IntakeError
+    from generation.errors import GenerationError
+
+    arguments = ["evalplatform", name, *options]
     try:
         if name in STANDALONE:
             module = import_module(f"evalplatform.{STANDALONE[name]}.management.commands.{name}")
@@ -32,9 +49,13 @@ def main() -> None:
             # Django would hide a faulty setting behind "Unknown command".
             import_module(os.environ["DJANGO_SETTINGS_MODULE"])
             execute_from_command_line(arguments)
-    except (Refusal, IntakeError, ImproperlyConfigured) as error:
+    except (Refusal, IntakeError, GenerationError, ImproperlyConfigured) as error:
         sys.exit(f"Error: {error}")
     except OperationalError as error:
         sys.exit(f"Error: the database could not be used: {error}")
+    except BrokenPipeError:
+        # Whoever was reading, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -5,24 +5,36 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import dj_database_url
+from django.conf import global_settings
 
-from evalplatform.environment import keep_secret, prepare_home, read_flag, read_origin, read_seconds
+from evalplatform import environment, services
 
 PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel holds templates and static files inside the package; a checkout keeps them beside it.
 ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
 
-EVALPLATFORM_HOME = prepare_home()
-PUBLIC_URL = read_origin("EVALPLATFORM_URL")
-DEBUG = read_flag("EVALPLATFORM_DEBUG")
-SECRET_KEY = os.environ.get("EVALPLATFORM_SECRET_KEY") or keep_secret(EVALPLATFORM_HOME / "secret-key")
+EVALPLATFORM_HOME = environment.prepare_home()
+PUBLIC_URL = environment.read_origin("EVALPLATFORM_URL")
+DEBUG = environment.read_flag("EVALPLATFORM_DEBUG")
+SECRET_KEY = environment.read_secret("EVALPLATFORM_SECRET_KEY") or environment.keep_secret(
+    EVALPLATFORM_HOME / "secret-key"
+)
 
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+
+# The server itself speaks no TLS, so an https address means that a proxy stands before it.
+BEHIND_PROXY = PUBLIC_URL.startswith("https:")
+if BEHIND_PROXY:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+# HSTS for subdomains, and its preload list, would bind hosts that are not this server's to speak for.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 INSTALLED_APPS = [
     "evalplatform.web",
@@ -38,6 +50,7 @@ INSTALLED_APPS = [
     "evalplatform.results",
     "evalplatform.api",
     "evalplatform.demo",
+    "evalplatform.operations",
     "evalplatform.web.admin_config.SuperuserAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -56,6 +69,8 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "evalplatform.web.middleware.log_requests",
+    "evalplatform.web.middleware.content_security_policy",
     "evalplatform.web.middleware.refuse_nul",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -68,7 +83,7 @@ MIDDLEWARE = [
 
 ROOT_URLCONF = "evalplatform.urls"
 WSGI_APPLICATION = "evalplatform.wsgi.application"
-WEB_PROCESSES = int(os.environ.get("EVALPLATFORM_WEB_PROCESSES", min(os.cpu_count() or 1, 4)))
+WEB_PROCESSES = environment.read_count("EVALPLATFORM_WEB_PROCESSES", min(os.cpu_count() or 1, 4))
 
 TEMPLATES = [
     {
@@ -95,25 +110,13 @@ FORM_RENDERER = "evalplatform.web.forms.FormRenderer"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_DIR / "static"]
 WHITENOISE_USE_FINDERS = True
-MEDIA_ROOT = EVALPLATFORM_HOME / "files"
+MEDIA_ROOT, _bucket = services.read_storage(EVALPLATFORM_HOME)
+STORAGES = {**global_settings.STORAGES, **({"bucket": _bucket} if _bucket else {})}
 
-_database: dict[str, Any] = dict(
-    dj_database_url.parse(os.environ["DATABASE_URL"])
-    if os.environ.get("DATABASE_URL")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": EVALPLATFORM_HOME / "evalplatform.sqlite3"}
-)
-_database.update(CONN_MAX_AGE=600, CONN_HEALTH_CHECKS=True)
-if _database["ENGINE"].endswith("sqlite3"):
-    _database["OPTIONS"] = {
-        # Taking the write lock at BEGIN serialises claims, and full sync makes an acknowledgement durable.
-        "transaction_mode": "IMMEDIATE",
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;",
-        "timeout": 60,
-    }
-DATABASES = {"default": _database}
+DATABASES = {"default": services.read_database(EVALPLATFORM_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-CELERY_BROKER_URL = os.environ.get("BROKER_URL") or f"sqla+sqlite:///{EVALPLATFORM_HOME}/broker.sqlite3"
+CELERY_BROKER_URL = services.read_broker(EVALPLATFORM_HOME)
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
@@ -121,7 +124,7 @@ CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
-JOB_STALE_SECONDS = read_seconds("EVALPLATFORM_JOB_STALE_SECONDS", 90)
+JOB_STALE_SECONDS = environment.read_seconds("EVALPLATFORM_JOB_STALE_SECONDS", 90)
 
 AUTH_USER_MODEL = "accounts.User"
 AUTH_PASSWORD_VALIDATORS = [
@@ -131,22 +134,34 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "accounts:sign-in"
 LOGIN_REDIRECT_URL = "accounts:home"
 LOGOUT_REDIRECT_URL = "accounts:sign-in"
+PASSWORD_RESET_TIMEOUT = 24 * 3600
+vars().update(services.read_mail_server(PUBLIC_URL))
 
-REST_FRAMEWORK: dict[str, Any] = {"DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema"}
+REST_FRAMEWORK: dict[str, Any] = {
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    # The default would take passwords, past the limit on sign-in attempts, and let anyone in.
+    "DEFAULT_AUTHENTICATION_CLASSES": ["rest_framework.authentication.SessionAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+}
 
 TIME_ZONE = "UTC"
 USE_I18N = False
 
+_log_format = environment.read_choice("EVALPLATFORM_LOG_FORMAT", ["text", "json"])
+_log_level = environment.read_choice("EVALPLATFORM_LOG_LEVEL", ["warning", "info", "error"])
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "plain": {
-            "()": "evalplatform.web.logs.TokenHidingFormatter",
-            "fmt": "%(asctime)s %(levelname)s %(name)s: %(message)s",
-        }
+        "text": {"()": "evalplatform.web.logs.TextFormatter"},
+        "json": {"()": "evalplatform.web.logs.JsonFormatter"},
     },
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "WARNING"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": _log_format}},
+    "root": {"handlers": ["console"], "level": "ERROR" if _log_level == "error" else "WARNING"},
+    "loggers": {
+        "evalplatform": {"level": _log_level.upper()},
+        # Without handlers of their own, so that their lines too lose any token.
+        "django": {"handlers": [], "level": "NOTSET"},
+        "gunicorn.error": {"handlers": [], "propagate": True},
+    },
 }

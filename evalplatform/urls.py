@@ -5,7 +5,7 @@ from evalplatform.web.views import health
 
 urlpatterns = [
     path("", include("evalplatform.rating.urls")),
-    path("healthz", health),
+    path("healthz", health, name="health"),
     path("admin/", admin.site.urls),
     path("api/v1/", include("evalplatform.api.urls")),
     path("", include("evalplatform.accounts.urls")),
@@ -17,4 +17,5 @@ urlpatterns = [
     path("", include("evalplatform.exports.urls")),
     path("", include("evalplatform.crowd.urls")),
     path("", include("evalplatform.results.urls")),
+    path("", include("evalplatform.operations.urls")),
 ]

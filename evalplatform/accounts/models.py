@@ -53,3 +53,11 @@ class Invitation(models.Model):
     places_left = models.PositiveIntegerField()
     expires_at = models.DateTimeField()
     created_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+
+
+class Attempt(models.Model):
+    """A recent failed sign-in, or a request for a reset link. Both keys are keyed hashes."""
+
+    account = models.CharField(max_length=64, db_index=True)
+    address = models.CharField(max_length=64, db_index=True)
+    at = models.DateTimeField(default=timezone.now, db_index=True)

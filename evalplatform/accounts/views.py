@@ -1,32 +1,18 @@
 from django.contrib import messages
 from django.contrib.auth import login
-from django.contrib.auth import views as auth_views
 from django.contrib.auth.decorators import login_required
-from django.contrib.messages.views import SuccessMessageMixin
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse, reverse_lazy
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from evalplatform.accounts import actions
 from evalplatform.accounts.access import may_create_projects, project_view, projects_of, role_in, user_of
-from evalplatform.accounts.forms import InvitationForm, NewPasswordForm, ProjectForm, SignUpForm
-from evalplatform.accounts.models import Project, Role, User
+from evalplatform.accounts.forms import InvitationForm, ProjectForm, SignUpForm
+from evalplatform.accounts.models import Project, Role
 from evalplatform.accounts.tokens import hash_token
 from evalplatform.web.pages import public_url, reporting
-
-
-class SignIn(auth_views.LoginView):
-    template_name = "accounts/sign_in.html"
-    extra_context = {"has_accounts": lambda: User.objects.exists()}
-
-
-class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):
-    template_name = "accounts/password.html"
-    form_class = NewPasswordForm
-    success_url = reverse_lazy("accounts:home")
-    success_message = "Your password is changed."
 
 
 @login_required

@@ -2,6 +2,7 @@ import logging
 from functools import partial
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
@@ -55,12 +56,22 @@ def send_on_commit(job: Job) -> None:
     transaction.on_commit(partial(_send, job.pk, job.queue))
 
 
-def _send(job_id: int, queue: str) -> None:
+def connect_to_broker() -> Any:
+    """A connection that gives up quickly, since a page may be waiting."""
     # Celery is slow to import, and most commands never send.
     from evalplatform.celery import app
 
+    options = {"max_retries": 0}
+    if settings.CELERY_BROKER_URL.startswith("redis"):
+        options |= {"socket_connect_timeout": 2, "socket_timeout": 2}
+    return app.connection_for_write(connect_timeout=2, transport_options=options)
+
+
+def _send(job_id: int, queue: str) -> None:
+    from evalplatform.celery import app
+
     try:
-        with app.connection_for_write(connect_timeout=2, transport_options={"max_retries": 0}) as broker:
+        with connect_to_broker() as broker:
             app.send_task(TASK_NAME, args=[job_id], queue=queue, connection=broker)
     except Exception as error:
         logger.warning("Job %s was not sent (%s). A worker will find it in the database.", job_id, error)

@@ -1,13 +1,17 @@
 """Both brokers can lose a message, and any worker can die. The database knows what is still owed."""
 
+import logging
 from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from evalplatform.jobs.actions import send_on_commit
 from evalplatform.jobs.models import Job, LogLine, Worker
+
+logger = logging.getLogger(__name__)
 
 MOST_LOSSES = 3
 
@@ -16,8 +20,12 @@ def _stale_before(share: float = 1) -> datetime:
     return timezone.now() - timedelta(seconds=settings.JOB_STALE_SECONDS * share)
 
 
+def live_workers() -> QuerySet[Worker]:
+    return Worker.objects.filter(heartbeat__gte=_stale_before(1 / 3))
+
+
 def live_queues() -> set[str]:
-    return set(Worker.objects.filter(heartbeat__gte=_stale_before(1 / 3)).values_list("queue", flat=True))
+    return set(live_workers().values_list("queue", flat=True))
 
 
 def unserved_queues(jobs: list[Job]) -> list[str]:
@@ -37,11 +45,16 @@ def report_alive(name: str, queues: list[str]) -> None:
         Worker.objects.update_or_create(name=name, queue=queue, defaults={"heartbeat": timezone.now()})
 
 
+def forget_dead_workers() -> None:
+    Worker.objects.filter(heartbeat__lt=timezone.now() - timedelta(days=1)).delete()
+
+
 def requeue_stale_jobs() -> None:
     stale = Job.objects.filter(state=Job.State.RUNNING, heartbeat__lt=_stale_before())
     for job_id in list(stale.values_list("pk", flat=True)):
         with transaction.atomic():
-            if job := stale.select_for_update().filter(pk=job_id).first():
+            # A locked row belongs to a worker that is writing a long chunk.
+            if job := stale.select_for_update(skip_locked=True).filter(pk=job_id).first():
                 _recover(job)
 
 
@@ -58,6 +71,7 @@ def _recover(job: Job) -> None:
         send_on_commit(job)
     job.save()
     LogLine.objects.create(job=job, text=note)
+    logger.warning("Job %s: %s", job.pk, note, extra={"facts": {"job": job.pk, "state": job.state}})
 
 
 def resend_waiting_jobs(queues: list[str]) -> None:

@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
@@ -24,6 +24,7 @@ def run_job(job_id: int) -> None:
     if job is None:
         return
     run = JobRun(job)
+    _log_state(job, Job.State.RUNNING)
     try:
         with Heartbeat(lambda: run.own_row().update(heartbeat=timezone.now())):
             if job.kind not in KINDS:
@@ -41,7 +42,11 @@ def run_job(job_id: int) -> None:
     except (Refusal, IntakeError, GenerationError) as error:
         _end(run, Job.State.FAILED, error=storable(str(error)))
     except Exception as error:
-        logger.exception("Job %s failed.", job_id)
+        if isinstance(error, OperationalError | InterfaceError) and _has_lost_database():
+            logger.warning("Job %s lost the database (%s). It will be queued again.", job_id, error)
+            connection.close()
+            return
+        logger.exception("Job %s failed.", job_id, extra={"facts": {"job": job_id}})
         _end(run, Job.State.FAILED, error=storable(f"Unexpected {type(error).__name__}: {error}"))
 
 
@@ -58,3 +63,13 @@ def claim_job(job_id: int) -> Job | None:
 def _end(run: JobRun, state: Job.State, **fields: Any) -> None:
     if run.own_row().update(state=state, finished_at=timezone.now(), **fields):
         run.log(f"Failed: {fields['error']}" if state == Job.State.FAILED else f"{state.label}.")
+        _log_state(run.job, state)
+
+
+def _log_state(job: Job, state: Job.State) -> None:
+    facts = {"job": job.pk, "kind": job.kind, "attempt": job.attempt, "state": state.value}
+    logger.info("Job %(job)s (%(kind)s): %(state)s.", facts, extra={"facts": facts})
+
+
+def _has_lost_database() -> bool:
+    return connection.connection is None or not connection.is_usable()

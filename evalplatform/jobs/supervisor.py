@@ -29,7 +29,9 @@ def web_command(host: str, port: int) -> list[str]:
     return [
         *(sys.executable, "-m", "gunicorn", "evalplatform.wsgi", "--preload"),
         *(f"--bind={host}:{port}", f"--workers={settings.WEB_PROCESSES}", "--threads=8"),
-        *("--timeout=120", "--graceful-timeout=5", "--log-level=warning"),
+        *("--timeout=120", "--graceful-timeout=5", "--log-level=warning", "--no-control-socket"),
+        # Prolific's signed addresses are long.
+        "--limit-request-line=8190",
     ]
 
 

@@ -4,13 +4,16 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, call_command
 from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 
 from evalplatform.accounts.models import User
 from evalplatform.jobs import supervisor
+from evalplatform.web.commands import check_before_starting, refuse_newer_database
 
 
 class Command(BaseCommand):
     help = "Migrate, then run the web server and a worker for each queue."
+    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--port", type=int, default=8000, help="default: 8000")
@@ -20,12 +23,16 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         host, port = options["host"], options["port"]
         supervisor.require_free_port(host, port)
+        check_before_starting()
+        if host not in {supervisor.HOST, "localhost"} and not settings.PUBLIC_URL:
+            self.stderr.write("Set EVALPLATFORM_URL, or requests from other machines will be refused.")
+        refuse_newer_database(MigrationExecutor(connection))
         call_command("migrate", verbosity=0)
         greeting = self.prepare()
         connection.close()
 
         def announce() -> None:
-            supervisor.wait_for_port(host, port)
+            supervisor.wait_for_port(supervisor.HOST if host == "0.0.0.0" else host, port)
             address = settings.PUBLIC_URL or f"http://{host}:{port}"
             self.stdout.write(f"\nevalplatform is running at {address}/\n{greeting}Stop it with Ctrl-C.\n\n")
             self.stdout.flush()

@@ -10,18 +10,27 @@ from celery.signals import worker_ready
 from evalplatform.celery import app
 from evalplatform.jobs.heartbeat import Heartbeat
 from evalplatform.jobs.models import Queue, Worker
-from evalplatform.jobs.recovery import report_alive, requeue_stale_jobs, resend_waiting_jobs
+from evalplatform.jobs.recovery import (
+    forget_dead_workers,
+    report_alive,
+    requeue_stale_jobs,
+    resend_waiting_jobs,
+)
 from evalplatform.jobs.tasks import busy
-from evalplatform.web.commands import InstallationCommand
+from evalplatform.web.commands import InstallationCommand, check_before_starting
 
 
 class Command(InstallationCommand):
-    help = "Run a Celery worker. It does one job at a time."
+    help = "Run a worker for background jobs. It does one job at a time."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
             "--queue", action="append", choices=Queue.values, help="a queue to serve (default: both)"
         )
+
+    def prepare_database(self) -> None:
+        check_before_starting()
+        super().prepare_database()
 
     def handle(self, *args: Any, **options: Any) -> None:
         queues = options["queue"] or Queue.values
@@ -33,6 +42,7 @@ class Command(InstallationCommand):
             if not busy.locked():
                 resend_waiting_jobs(queues)
 
+        forget_dead_workers()
         _stop_at_once_on_signals()
         # Again, because Celery puts handlers of its own in place as it starts.
         worker_ready.connect(_stop_at_once_on_signals)
