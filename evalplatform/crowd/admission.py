@@ -1,0 +1,114 @@
+"""Letting a person in through a recruitment, whichever platform they come from."""
+
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from evalplatform.crowd.demand import hits_of
+from evalplatform.crowd.models import Recruitment, Submission
+from evalplatform.errors import Refusal
+from evalplatform.studies.models import Enrolment, Participant, Study, Visit
+from evalplatform.studies.places import locked_study
+from evalplatform.studies.visits import open_visit, release_visit
+
+Channel, Status = Recruitment.Channel, Submission.Status
+
+# For each link and not for each address, since a classroom shares one.
+MOST_NEWCOMERS = 2000
+NEWCOMER_WINDOW = timedelta(minutes=10)
+
+
+class NotAdmitted(Refusal):
+    """The message is for the rater."""
+
+
+class TooManyNewcomers(Refusal):
+    pass
+
+
+def admit(recruitment: Recruitment, person: str, assignment: str = "", hit_id: str = "") -> Visit:
+    """Start this person's visit for the assignment, or resume it. Nothing is reserved yet."""
+    with locked_study(recruitment.study_id) as study:
+        recruitment.study = study
+        submission = recruitment.submissions.filter(person=person, assignment=assignment).first()
+        key = {"channel": recruitment.channel, "external_id": _participant_id(recruitment, person)}
+        if submission is None:
+            check_open(recruitment)
+            if not study.enrolments.filter(**{f"participant__{name}": key[name] for name in key}).exists():
+                _check_pace(recruitment)
+            submission = Submission(recruitment=recruitment, person=person, assignment=assignment)
+        if recruitment.channel == Channel.MTURK:
+            _take_assignment(submission, hit_id)
+        participant, _ = Participant.objects.get_or_create(project_id=study.project_id, **key)
+        visit = open_visit(study, participant, assignment or f"link-{recruitment.pk}", recruitment.task_size)
+        # One assignment, opened through two of the study's links, is still one piece of work.
+        if not Submission.objects.filter(visit=visit).exclude(pk=submission.pk).exists():
+            submission.visit, submission.opened_at = visit, timezone.now()
+            submission.save()
+        return visit
+
+
+def check_open(recruitment: Recruitment) -> None:
+    study = recruitment.study
+    if study.state == Study.State.DRAFT:
+        raise NotAdmitted("This study has not started yet.")
+    if study.state == Study.State.CLOSED or not recruitment.is_open:
+        raise NotAdmitted("This study takes no new participants.")
+    if recruitment.channel == Channel.LINK and recruitment.places:
+        since = timezone.now() - timedelta(minutes=study.lease_minutes)
+        left = [Enrolment.Stage.DECLINED, Enrolment.Stage.SCREENED_OUT, Enrolment.Stage.WITHDRAWN]
+        at_work = (Q(opened_at__gt=since) | Q(visit__ratings__submitted_at__gt=since)) & ~Q(
+            visit__enrolment__stage__in=left
+        )
+        taken = recruitment.submissions.filter(Q(visit__finished_at__isnull=False) | at_work)
+        if taken.values("pk").distinct().count() >= recruitment.places:
+            raise NotAdmitted("Every place in this study is taken.")
+
+
+def give_up(submission: Submission, status: Status) -> None:
+    """Note that the platform has taken the task back, and offer its unanswered items to others."""
+    submission.status = status
+    submission.save(update_fields=["status"])
+    if submission.visit:
+        release_visit(submission.visit)
+
+
+def _participant_id(recruitment: Recruitment, person: str) -> str:
+    """Prefixed for plain links, so that typing an id into an open link reaches nobody's personal one."""
+    if recruitment.channel != Channel.LINK:
+        return person
+    if recruitment.identity == Recruitment.Identity.PARAMETER:
+        return f"{recruitment.id_parameter}={person}"
+    return f"{recruitment.identity}:{person}"
+
+
+def _check_pace(recruitment: Recruitment) -> None:
+    since = timezone.now() - NEWCOMER_WINDOW
+    recent = recruitment.submissions.filter(opened_at__gt=since, visit__enrolment__created_at__gt=since)
+    if recent.values("person").distinct().count() >= MOST_NEWCOMERS:
+        raise TooManyNewcomers("Very many people have just arrived. Please try again in a few minutes.")
+
+
+def _take_assignment(submission: Submission, hit_id: str) -> None:
+    submissions = submission.recruitment.submissions
+    # MTurk hands a returned assignment to the next worker, which is the first that we hear of the return.
+    earlier = submissions.filter(
+        assignment=submission.assignment, status=Status.OPENED, visit__finished_at=None
+    )
+    for other in earlier.exclude(person=submission.person):
+        give_up(other, Status.RETURNED)
+    if submission.status in {Status.RETURNED, Status.TIMED_OUT} and not submission.is_finished:
+        submission.status = Status.OPENED
+    if submission.hit is None:
+        submission.hit = hits_of(submission.recruitment).filter(external_id=hit_id).first()
+    if submission.pk is None:
+        _carry_over_unpaid_work(submission)
+
+
+def _carry_over_unpaid_work(submission: Submission) -> None:
+    """Work that was finished after MTurk's time ran out can be handed in with the worker's next HIT."""
+    own = submission.recruitment.submissions.filter(person=submission.person)
+    if unpaid := own.finished().filter(status=Status.TIMED_OUT).first():
+        Visit.objects.filter(submission=unpaid).update(external_assignment=submission.assignment)
+        own.filter(pk=unpaid.pk).update(visit=None)

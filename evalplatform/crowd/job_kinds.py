@@ -1,0 +1,39 @@
+"""The calls to MTurk. Each imports boto3 only when it runs, which keeps it out of the web process."""
+
+from typing import TYPE_CHECKING
+
+from evalplatform.crowd.models import Recruitment
+from evalplatform.jobs.kinds import job_kind
+from evalplatform.jobs.run import JobRun
+
+if TYPE_CHECKING:
+    from evalplatform.crowd.mturk.requester import Requester
+
+
+@job_kind("mturk-send")
+def send(run: JobRun) -> None:
+    from evalplatform.crowd.mturk.sending import send_entries
+
+    send_entries(_requester(run), run.params["entries"], run.params["address"], run)
+
+
+@job_kind("mturk-reconcile")
+def reconcile(run: JobRun) -> None:
+    from evalplatform.crowd.mturk.reconciling import reconcile_hits
+
+    reconcile_hits(_requester(run), run)
+
+
+@job_kind("mturk-expire")
+def expire(run: JobRun) -> None:
+    from evalplatform.crowd.mturk.reconciling import expire_hits
+
+    expire_hits(_requester(run), run)
+
+
+def _requester(run: JobRun) -> "Requester":
+    from evalplatform.crowd.mturk.requester import Requester
+
+    recruitment = Recruitment.objects.select_related("study__project").get(pk=run.params["recruitment"])
+    run.save_result(url=recruitment.get_absolute_url(), url_label="Back to the HITs")
+    return Requester(recruitment)

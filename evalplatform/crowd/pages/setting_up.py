@@ -1,0 +1,136 @@
+"""The Recruit tab, and the pages that set a recruitment up."""
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from evalplatform.accounts.access import user_of
+from evalplatform.crowd.demand import assignments_to_publish, tasks_needed
+from evalplatform.crowd.forms import ENGLISH_SPEAKING, FORMS, draft_recruitment
+from evalplatform.crowd.ledger import approval_list
+from evalplatform.crowd.models import Recruitment
+from evalplatform.crowd.money import cost_of_tasks, hourly_pay, pay_warnings
+from evalplatform.crowd.pages.access import may_pay, recruitment_view
+from evalplatform.crowd.pages.downloads import csv_download
+from evalplatform.crowd.recruiting import (
+    add_personal_links,
+    delete_recruitment,
+    is_fixed,
+    replace_personal_link,
+    save_recruitment,
+    set_open,
+)
+from evalplatform.crowd.standing import Standing, entry_address
+from evalplatform.errors import Refusal
+from evalplatform.studies.access import study_view
+from evalplatform.studies.models import Study
+from evalplatform.web.pages import paginate, public_url, reporting
+
+Channel = Recruitment.Channel
+
+
+@study_view()
+def overview(request: HttpRequest, study: Study) -> HttpResponse:
+    standings = [Standing(recruitment) for recruitment in study.recruitments.all()]
+    return render(request, "crowd/overview.html", {"study": study, "standings": standings})
+
+
+@study_view()
+def new(request: HttpRequest, study: Study, channel: str) -> HttpResponse:
+    if channel not in FORMS:
+        raise Http404
+    return _terms(request, draft_recruitment(study, channel))
+
+
+@recruitment_view()
+def edit(request: HttpRequest, recruitment: Recruitment) -> HttpResponse:
+    return _terms(request, recruitment)
+
+
+@recruitment_view()
+def detail(request: HttpRequest, recruitment: Recruitment) -> HttpResponse:
+    address = public_url(recruitment.entry_path, request)
+    context = {
+        "study": recruitment.study,
+        "recruitment": recruitment,
+        "standing": Standing(recruitment),
+        "address": entry_address(recruitment, address),
+        "is_local": address.split("/")[2].startswith(("127.0.0.1", "localhost", "[::1]")),
+        "may_change": _may_change(request, recruitment),
+        "is_fixed": is_fixed(recruitment),
+    }
+    if recruitment.channel == Channel.MTURK:
+        context["to_publish"] = assignments_to_publish(recruitment)
+    elif recruitment.channel == Channel.PROLIFIC and may_pay(request, recruitment.study):
+        context["to_approve"] = approval_list(recruitment)
+    elif recruitment.identity == Recruitment.Identity.PERSONAL:
+        context["page"] = page = paginate(request, recruitment.personal_links.all())
+        context["links"] = [(link, public_url(link.entry_path, request)) for link in page]
+    return render(request, f"crowd/{recruitment.channel}.html", context)
+
+
+@recruitment_view()
+@require_POST
+def change(request: HttpRequest, recruitment: Recruitment, verb: str) -> HttpResponse:
+    if verb not in {"open", "close", "delete"} or not _may_change(request, recruitment):
+        raise Http404
+    study, user = recruitment.study, user_of(request)
+    with reporting(request):
+        if verb == "delete":
+            delete_recruitment(recruitment, user)
+            return redirect("crowd:overview", study.project.slug, study.pk)
+        set_open(recruitment, verb == "open", user)
+    return redirect(recruitment)
+
+
+@recruitment_view()
+def personal_links(request: HttpRequest, recruitment: Recruitment) -> HttpResponse:
+    links = recruitment.personal_links.all()
+    if request.method != "POST":
+        rows = ([link.person, public_url(link.entry_path, request)] for link in links)
+        return csv_download("personal-links", ["person", "link"], rows)
+    if not _may_change(request, recruitment):
+        raise Http404
+    with reporting(request, "The links are ready."):
+        add_personal_links(recruitment, request.POST.get("people", "").splitlines())
+    return redirect(recruitment)
+
+
+@recruitment_view()
+@require_POST
+def replace_link(request: HttpRequest, recruitment: Recruitment, link: int) -> HttpResponse:
+    with reporting(request, "The old link no longer works. Send the new one."):
+        replace_personal_link(get_object_or_404(recruitment.personal_links, pk=link))
+    return redirect(recruitment)
+
+
+def _may_change(request: HttpRequest, recruitment: Recruitment) -> bool:
+    is_free = recruitment.channel == Channel.LINK and not recruitment.reward
+    return is_free or may_pay(request, recruitment.study)
+
+
+def _terms(request: HttpRequest, recruitment: Recruitment) -> HttpResponse:
+    study = recruitment.study
+    if not _may_change(request, recruitment):
+        raise Http404
+    data = request.POST if request.method == "POST" else None
+    form = FORMS[recruitment.channel](data, instance=recruitment, may_pay=may_pay(request, study))
+    context = {"study": study, "recruitment": recruitment, "form": form, "countries": ENGLISH_SPEAKING}
+    if "revise" not in request.POST and form.is_valid():
+        # HITs are confirmed when they are published. Any other paid link is live once it is saved.
+        if recruitment.reward and recruitment.channel != Channel.MTURK and "confirm" not in request.POST:
+            return render(request, "crowd/confirm_terms.html", context | _estimate(recruitment))
+        try:
+            save_recruitment(recruitment, user_of(request))
+            return redirect(recruitment)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+    return render(request, "crowd/terms.html", context)
+
+
+def _estimate(recruitment: Recruitment) -> dict[str, object]:
+    needed, pay = tasks_needed(recruitment.study, recruitment.task_size), hourly_pay(recruitment)
+    tasks, warnings = recruitment.places or needed or 0, pay_warnings(recruitment, pay)
+    if recruitment.pk is None and needed is not None and tasks != needed:
+        warnings.append(f"The study needs {needed:,} tasks of this size, and you plan {tasks:,}.")
+    return {"tasks": tasks, "cost": cost_of_tasks(recruitment, tasks), "pay": pay, "warnings": warnings}
