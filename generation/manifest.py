@@ -10,9 +10,15 @@ from generation.errors import ModelUnavailableError
 from generation.training.interface import Progress
 
 MANIFEST_FILE = "manifest.json"
+FORMAT = 1
+
+
+class _Versioned(BaseModel):
+    format: int = 1
 
 
 class Manifest(BaseModel):
+    format: int = FORMAT
     name: str
     trainer: str
     sha256: str
@@ -36,7 +42,12 @@ def read_manifest(folder: Path | str) -> Manifest | None:
     if not path.is_file():
         return None
     try:
-        return Manifest.model_validate_json(path.read_bytes())
+        stored = path.read_bytes()
+        if _Versioned.model_validate_json(stored).format > FORMAT:
+            raise ModelUnavailableError(
+                f"The model in '{folder}' was made by a newer version. Upgrade to use it."
+            )
+        return Manifest.model_validate_json(stored)
     except ValidationError as error:
         raise ModelUnavailableError(f"{path} is not the manifest of a trained model.") from error
 

@@ -26,7 +26,7 @@ __all__ = [
 
 TASKS = ("definition", "simplification")
 METHODS: tuple[MethodSpec, ...] = (*definitions.METHODS, *control.METHODS, *simplification.METHODS)
-TRAINERS: tuple[TrainerSpec, ...] = (*definitions.TRAINERS, *control.TRAINERS)
+TRAINERS: tuple[TrainerSpec, ...] = (*definitions.TRAINERS, *control.TRAINERS, *simplification.TRAINERS)
 
 
 def get_method(name: str, task: str | None = None) -> MethodSpec:

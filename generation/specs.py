@@ -90,7 +90,7 @@ class MethodSpec(Spec):
 @dataclass(frozen=True, kw_only=True)
 class TrainerSpec(Spec):
     data: str
-    """Either `definitions` (Pair examples) or `style` (StyleSentence examples)."""
+    """The examples: `definitions` (Pair), `style` (StyleSentence) or `documents` (AlignedDocument)."""
 
     def train(
         self,

@@ -96,7 +96,7 @@ TRAINERS = (
         data="style",
         config=configs.ExpertTrainingConfig,
         implementation="generation.control.dexperts_training:train_experts",
-        small={**SMALL_BART, "max_steps": 50, "checkpoint_steps": 25},
+        small={**SMALL_BART, "max_steps": 40, "checkpoint_steps": 20},
     ),
     TrainerSpec(
         name="gedi",
@@ -106,7 +106,7 @@ TRAINERS = (
         data="style",
         config=configs.GediTrainingConfig,
         implementation="generation.control.gedi_training:train_gedi",
-        small={**SMALL_BART, "learning_rate": 5e-5, "max_test_examples": 200},
+        small={**SMALL_BART, "max_steps": 150, "learning_rate": 5e-5, "max_test_examples": 200},
     ),
     TrainerSpec(
         name="pplm",

@@ -160,6 +160,12 @@ class PplmConfig(GuidedConfig):
     )
     num_beams: int = with_default(DecodingConfig, "num_beams", 1)
 
+    @model_validator(mode="after")
+    def _check_precision(self) -> Self:
+        if self.int8:
+            raise ValueError("PPLM needs gradients, which int8 does not give")
+        return self
+
 
 class SvmTrainingConfig(Config):
     perplexity_model: str = names_model(

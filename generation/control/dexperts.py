@@ -32,8 +32,7 @@ class ExpertsStepper(Stepper):
 
     def advance(self, parents: Tensor, tokens: Tensor) -> Tensor:
         for expert in self.experts:
-            expert.select(parents)
-            expert.feed(tokens)
+            expert.feed(tokens, parents)
         return self.base.advance(parents, tokens)
 
     def reweight(self, tokens: Tensor, log_probs: Tensor) -> Tensor:
@@ -62,8 +61,8 @@ class DExperts(Guided[DExpertsConfig]):
         else:
             read = [cut_right(list(tokens), expert.max_length) for tokens in inputs]
         return ExpertsStepper(
-            BartStepper(self.base.model, inputs),
-            BartStepper(expert.model, read),
-            BartStepper(anti_expert.model, read),
+            self.follow(self.base, inputs),
+            self.follow(expert, read),
+            self.follow(anti_expert, read),
             self.config.alpha,
         )

@@ -30,10 +30,10 @@ class Guide:
 class Posterior:
     """Follows each row under both classes: the guide's rows 2i and 2i + 1 belong to row i."""
 
-    def __init__(self, guide: Guide, rows: int) -> None:
+    def __init__(self, guide: Guide, rows: int, int8: bool) -> None:
         self.scale = guide.scale
         device = guide.model.device
-        self.stepper = BartStepper(guide.model, [guide.constant_input])
+        self.stepper = BartStepper(guide.model, [guide.constant_input], int8=int8)
         self.stepper.feed_prefix()
         self.totals = torch.zeros(rows, 2, device=device)
         self.length = 0
@@ -84,7 +84,7 @@ class GediStepper(Stepper):
         self.config = config
         self.prefix = base.prefix
         self.histories: list[tuple[int, ...]] = [()] * len(base.memories)
-        self.posterior = Posterior(guide, len(self.histories))
+        self.posterior = Posterior(guide, len(self.histories), config.int8)
 
     def start(self) -> Tensor:
         return self._steer(self.base.start())
@@ -118,4 +118,4 @@ class Gedi(Guided[GediConfig]):
         self.guide = Guide(loaded.model, lone_mask(loaded), details["class_tokens"], details["scale"])
 
     def make_stepper(self, inputs: Sequence[Sequence[int]], wanted: int) -> Stepper:
-        return GediStepper(BartStepper(self.base.model, inputs), self.guide, wanted, self.config)
+        return GediStepper(self.follow(self.base, inputs), self.guide, wanted, self.config)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from generation.control.configs import CLASS_OF_CONDITION, CONDITIONS, GuidedConfig, configure_generator
+from generation.decoding.bart import BartStepper
 from generation.decoding.stepper import Stepper
 from generation.definitions.bart import BartWithSupport
 from generation.errors import ModelUnavailableError, SettingsError
@@ -52,6 +53,9 @@ class Guided(Method[GuidedConfigT]):
             for condition in CONDITIONS
         )
         return [above + below for above, below in zip(high, low, strict=True)]
+
+    def follow(self, loaded: LoadedModel, inputs: Sequence[Sequence[int]]) -> BartStepper:
+        return BartStepper(loaded.model, inputs, int8=self.config.int8)
 
     def require_compatible(self, other: LoadedModel) -> None:
         mine, theirs = self.base, other

@@ -12,6 +12,7 @@ from torch.nn.functional import linear
 from generation.control.configs import PplmConfig
 from generation.control.guided import Guided
 from generation.decoding.bart import BartStepper, Cache
+from generation.decoding.projections import plain_projections
 from generation.decoding.stepper import Stepper
 from generation.errors import ModelUnavailableError
 from generation.loading import find_trained
@@ -31,6 +32,7 @@ class PplmStepper(Stepper):
         self.written = 0
         base.feed_prefix(1)
         self.steered = copy(base)
+        self.steered.projections = plain_projections(base.model)
         self.earlier_sum = base.hidden
 
     def start(self) -> Tensor:
@@ -95,4 +97,4 @@ class Pplm(Guided[PplmConfig]):
         self.head = load_file(Path(checkpoint.location) / HEAD_FILE, device=str(self.base.device))
 
     def make_stepper(self, inputs: Sequence[Sequence[int]], wanted: int) -> Stepper:
-        return PplmStepper(BartStepper(self.base.model, inputs), self.head, wanted, self.config)
+        return PplmStepper(self.follow(self.base, inputs), self.head, wanted, self.config)

@@ -1,27 +1,36 @@
 """BART's decoder, one token at a time, over cross-attention keys and values held once an input."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import linear, scaled_dot_product_attention
+from torch.nn.functional import scaled_dot_product_attention
 
+from generation.decoding.projections import BartProjections, projections_of
 from generation.decoding.stepper import Stepper, decoder_prefix
 from generation.tokens import pad_rows
 
 Cache = list[Tensor]
 """For each layer, self-attention keys and values: rows x 2 x heads x positions x head size."""
 
+_ENCODER_TOKENS = 2048
+
 
 class BartStepper(Stepper):
     def __init__(
-        self, model: Any, inputs: Sequence[Sequence[int]], prefix: Sequence[int] | None = None
+        self,
+        model: Any,
+        inputs: Sequence[Sequence[int]],
+        prefix: Sequence[int] | None = None,
+        *,
+        int8: bool = False,
     ) -> None:
         self.model = model
         self.decoder = model.model.decoder
         self.heads: int = model.config.decoder_attention_heads
         self.prefix = tuple(decoder_prefix(model) if prefix is None else prefix)
+        self.projections: BartProjections = projections_of(model, int8)
         self.memories = self._encode(inputs)
         self.input_of_row = torch.arange(len(inputs), device=model.device)
         self.cache: Cache = []
@@ -33,21 +42,22 @@ class BartStepper(Stepper):
         return self.logits(self.hidden)
 
     def advance(self, parents: Tensor, tokens: Tensor) -> Tensor:
-        self.select(parents)
-        self.feed(tokens)
+        self.feed(tokens, parents)
         return self.logits(self.hidden)
 
     def feed_prefix(self, length: int | None = None) -> None:
         for token in self.prefix[:length]:
             self.feed(torch.full_like(self.input_of_row, token))
 
-    def feed(self, tokens: Tensor) -> None:
-        self.hidden, self.cache = self.run(self.embed(tokens), self.cache)
+    def feed(self, tokens: Tensor, parents: Tensor | None = None) -> None:
+        """Read one token in each row. With `parents` it also selects, copying the cache only once."""
+        if parents is not None:
+            self._follow(parents)
+        self.hidden, self.cache = self.run(self.embed(tokens), self.cache, parents)
 
     def select(self, parents: Tensor) -> None:
         self.cache = [layer[parents] for layer in self.cache]
-        self.input_of_row = self.input_of_row[parents]
-        self._count_rows()
+        self._follow(parents)
 
     def embed(self, tokens: Tensor) -> Tensor:
         embedded: Tensor = self.decoder.embed_tokens(tokens)
@@ -59,7 +69,7 @@ class BartStepper(Stepper):
         return expected
 
     def logits(self, hidden: Tensor) -> Tensor:
-        return linear(hidden, self.model.lm_head.weight, self.model.final_logits_bias[0]).float()
+        return self.projections.vocabulary(hidden).float()
 
     def logits_of(self, tokens: Tensor) -> Tensor:
         """The current logits of a few tokens in each row, without projecting onto all the others."""
@@ -69,49 +79,80 @@ class BartStepper(Stepper):
         logits: Tensor = torch.einsum("rkd,rd->rk", weight[tokens], self.hidden) + bias[tokens]
         return logits.float()
 
-    def run(self, embedded: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
+    def run(self, embedded: Tensor, cache: Cache, parents: Tensor | None = None) -> tuple[Tensor, Cache]:
         """One position for each row: its last hidden state and the longer cache. Changes nothing."""
         positions = self.decoder.embed_positions
         position = cache[0].shape[3] if cache else 0
         hidden = self.decoder.layernorm_embedding(embedded + positions.weight[position + positions.offset])
         extended = []
-        for index, layer in enumerate(self.decoder.layers):
-            own = self._keys_and_values(layer.self_attn, hidden[:, None])
-            extended.append(torch.cat([cache[index], own], dim=3) if cache else own)
-            hidden = layer.self_attn_layer_norm(hidden + self._attend_to_self(layer, hidden, extended[-1]))
-            hidden = layer.encoder_attn_layer_norm(hidden + self._attend_to_input(layer, hidden, index))
-            hidden = layer.final_layer_norm(hidden + layer.fc2(layer.activation_fn(layer.fc1(hidden))))
+        for index, (layer, project) in enumerate(
+            zip(self.decoder.layers, self.projections.layers, strict=True)
+        ):
+            own = project.query_key_value(hidden).view(len(hidden), 3, self.heads, 1, -1)
+            past = _extend(cache[index], own[:, 1:], parents) if cache else own[:, 1:]
+            extended.append(past)
+            mixed = scaled_dot_product_attention(own[:, 0], past[:, 0], past[:, 1]).flatten(1)
+            hidden = layer.self_attn_layer_norm(hidden + project.self_output(mixed))
+            mixed = self.attend_to(project.input_query(hidden), self.memories, index)
+            hidden = layer.encoder_attn_layer_norm(hidden + project.input_output(mixed))
+            hidden = self.before_feed_forward(hidden, index)
+            hidden = layer.final_layer_norm(
+                hidden + project.narrow(layer.activation_fn(project.widen(hidden)))
+            )
         return hidden, extended
 
+    def before_feed_forward(self, hidden: Tensor, index: int) -> Tensor:
+        """Where a variant of BART adds a block to decoder layer `index`."""
+        return hidden
+
+    def attend_to(self, queries: Tensor, memories: Sequence[Cache], index: int) -> Tensor:
+        """Each row's attention over its own input's keys and values for one layer."""
+        # An input's rows stand in for the positions of one query sequence, so nothing is copied.
+        queries = queries.view(1, len(queries), self.heads, -1).transpose(1, 2)
+        mixed = [
+            scaled_dot_product_attention(rows, memory[index][:, 0], memory[index][:, 1])
+            for rows, memory in zip(queries.split(self._rows_of_input, dim=2), memories, strict=True)
+            if rows.shape[2]
+        ]
+        return torch.cat(mixed, dim=2)[0].transpose(0, 1).flatten(1)
+
+    def keys_and_values(self, attention: Any, states: Tensor) -> Tensor:
+        projected = (attention.k_proj(states), attention.v_proj(states))
+        return torch.stack([part.unflatten(2, (self.heads, -1)).transpose(1, 2) for part in projected], dim=1)
+
     def _encode(self, inputs: Sequence[Sequence[int]]) -> list[Cache]:
-        distinct = list(dict.fromkeys(map(tuple, inputs)))
-        ids, mask = pad_rows(distinct, self.model.device, value=self.model.config.pad_token_id)
-        states = self.model.model.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
-        layers = [self._keys_and_values(layer.encoder_attn, states) for layer in self.decoder.layers]
-        memories = {
-            tokens: [layer[row : row + 1, :, :, : len(tokens)] for layer in layers]
-            for row, tokens in enumerate(distinct)
-        }
+        memories = {}
+        for group in _of_like_length(set(map(tuple, inputs))):
+            ids, mask = pad_rows(group, self.model.device, value=self.model.config.pad_token_id)
+            states = self.model.model.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
+            layers = [self.keys_and_values(layer.encoder_attn, states) for layer in self.decoder.layers]
+            for row, tokens in enumerate(group):
+                memories[tokens] = [layer[row : row + 1, :, :, : len(tokens)] for layer in layers]
         return [memories[tuple(tokens)] for tokens in inputs]
+
+    def _follow(self, parents: Tensor) -> None:
+        self.input_of_row = self.input_of_row[parents]
+        self._count_rows()
 
     def _count_rows(self) -> None:
         self._rows_of_input = torch.bincount(self.input_of_row, minlength=len(self.memories)).tolist()
 
-    def _keys_and_values(self, attention: Any, states: Tensor) -> Tensor:
-        projected = (attention.k_proj(states), attention.v_proj(states))
-        return torch.stack([part.unflatten(2, (self.heads, -1)).transpose(1, 2) for part in projected], dim=1)
 
-    def _attend_to_self(self, layer: Any, hidden: Tensor, cache: Tensor) -> Any:
-        queries = layer.self_attn.q_proj(hidden).view(len(hidden), self.heads, 1, -1)
-        mixed = scaled_dot_product_attention(queries, cache[:, 0], cache[:, 1])
-        return layer.self_attn.out_proj(mixed.flatten(1))
+def _extend(past: Tensor, latest: Tensor, parents: Tensor | None) -> Tensor:
+    if parents is None:
+        return torch.cat([past, latest], dim=3)
+    longer = past.new_empty(*latest.shape[:3], past.shape[3] + 1, latest.shape[4])
+    torch.index_select(past, 0, parents, out=longer[:, :, :, :-1])
+    longer[:, :, :, -1:] = latest
+    return longer
 
-    def _attend_to_input(self, layer: Any, hidden: Tensor, index: int) -> Any:
-        # An input's rows stand in for the positions of one query sequence, so nothing is copied.
-        queries = layer.encoder_attn.q_proj(hidden).view(1, len(hidden), self.heads, -1).transpose(1, 2)
-        mixed = [
-            scaled_dot_product_attention(rows, memory[index][:, 0], memory[index][:, 1])
-            for rows, memory in zip(queries.split(self._rows_of_input, dim=2), self.memories, strict=True)
-            if rows.shape[2]
-        ]
-        return layer.encoder_attn.out_proj(torch.cat(mixed, dim=2)[0].transpose(0, 1).flatten(1))
+
+def _of_like_length(inputs: Iterable[tuple[int, ...]]) -> Iterator[list[tuple[int, ...]]]:
+    """Groups for the encoder, in which padding adds at most a quarter."""
+    group: list[tuple[int, ...]] = []
+    for tokens in sorted(inputs, key=lambda tokens: (len(tokens), tokens)):
+        if group and (len(tokens) > 1.25 * len(group[0]) or len(tokens) * (len(group) + 1) > _ENCODER_TOKENS):
+            yield group
+            group = []
+        group.append(tokens)
+    yield group

@@ -48,6 +48,11 @@ class DecodingConfig(Config):
     early_stopping: bool = advanced(
         True, title="Stop early", description="End a search once it has finished every beam."
     )
+    int8: bool = advanced(
+        False,
+        title="Eight-bit decoder",
+        description="For BART on a CPU: faster, with slightly different outputs.",
+    )
 
     @model_validator(mode="after")
     def _check_decoding(self) -> Self:

@@ -13,9 +13,9 @@ from generation.decoding.stepper import Stepper, decoder_prefix
 from generation.tokens import pad_rows
 
 
-def stepper_for(model: Any, inputs: Sequence[Sequence[int]]) -> Stepper:
+def stepper_for(model: Any, inputs: Sequence[Sequence[int]], int8: bool = False) -> Stepper:
     if model.config.model_type == "bart":
-        return BartStepper(model, inputs)
+        return BartStepper(model, inputs, int8=int8)
     return (Seq2SeqStepper if model.config.is_encoder_decoder else CausalStepper)(model, inputs)
 
 

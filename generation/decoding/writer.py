@@ -9,6 +9,7 @@ from typing import Any
 from generation.decoding.config import DecodingConfig
 from generation.decoding.generic import stepper_for
 from generation.decoding.loop import Request, decode
+from generation.decoding.projections import check_int8
 from generation.decoding.search import Hypothesis, Tokens
 from generation.decoding.stepper import Stepper, decoder_prefix
 from generation.devices import inference
@@ -49,11 +50,13 @@ class Writer:
         self.end_tokens = {*_end_tokens(loaded), *extra_end_tokens}
         self.most_searches = max(1, MOST_ROWS // config.num_beams)
         self.input_limit = _input_limit(loaded, config)
+        if config.int8:
+            check_int8(loaded.model)
 
     def write(
         self, prompts: Sequence[Prompt], make_stepper: StepperFactory | None = None, condition: str = ""
     ) -> list[list[Output]]:
-        make_stepper = make_stepper or partial(stepper_for, self.loaded.model)
+        make_stepper = make_stepper or partial(stepper_for, self.loaded.model, int8=self.config.int8)
         by_length = sorted(range(len(prompts)), key=lambda index: len(prompts[index].tokens))
         waiting = [(index, run) for index in by_length for run in range(self.config.runs)]
         found: list[list[Hypothesis]] = [[] for _ in prompts]

@@ -115,7 +115,7 @@ TRAINERS = (
             **SMALL_TRAINING,
             "base_model": "distilbert/distilgpt2",
             "batch_size": 4,
-            "max_steps": 120,
+            "max_steps": 80,
             "warmup_steps": 10,
         },
     ),

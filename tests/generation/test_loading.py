@@ -60,6 +60,9 @@ def test_missing_empty_and_broken_folders_are_refused(folders, tmp_path):
     (broken / "model.safetensors").write_bytes(b"cut short")
     with pytest.raises(ModelUnavailableError, match="could not be loaded"):
         load_model(str(broken), "causal")
+    (broken / "manifest.json").write_text('{"format": 2}')
+    with pytest.raises(ModelUnavailableError, match="made by a newer version"):
+        load_model(str(broken), "causal")
     (broken / "manifest.json").write_text("[]")
     with pytest.raises(ModelUnavailableError, match="not the manifest of a trained model"):
         load_model(str(broken), "causal")

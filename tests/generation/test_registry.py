@@ -62,6 +62,8 @@ def test_the_paper_preset_has_the_values_of_tables_8_to_13(name, expected):
         ("gedi", {"guide": "g", "num_beams": 0}, "num_beams"),
         ("rerank-svm", {"discriminator": "d", "pool_size": 19}, "twice as many candidates"),
         ("rerank-svm", {"discriminator": "d", "generator_settings": {"model": "/x"}}, "a field of its own"),
+        ("rerank-svm", {"discriminator": "d", "generator_settings": {"samples": 3}}, "a field of its own"),
+        ("rerank-svm", {"discriminator": "d", "generator_settings": {"config": 3}}, "config: Extra"),
         (
             "rerank-svm",
             {"discriminator": "d", "generator_settings": {"template": "{term}"}},

@@ -109,16 +109,30 @@ def undecided(folders, tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("name", "settings"),
-    [("gedi", {}), ("dexperts", {}), ("dexperts", {"expert_input": "mask"}), ("pplm", {"step_size": 1})],
+    [("gedi", {}), ("gedi", {"int8": True}), ("dexperts", {}), ("dexperts", {"expert_input": "mask"})],
 )
 def test_high_steers_towards_journal_words_and_low_towards_news_words(controller, undecided, name, settings):
-    models = undecided if name == "pplm" else {"model": undecided["model"]}
-    (result,) = controller(name, samples=30, num_beams=1, **models, **settings).generate(SOURCES[:1])
+    (result,) = controller(name, model=undecided["model"], samples=30, num_beams=1, **settings).generate(
+        SOURCES[:1]
+    )
     openings = tuple(sentence.split()[0] for sentence in JOURNAL)
     high, low = (
         sum(one.text.startswith(openings) for one in side(result, which)) for which in ("high", "low")
     )
     assert high >= low + 10
+
+
+def test_pplm_makes_journal_words_likelier_for_high_and_less_likely_for_low(controller, undecided):
+    method = controller("pplm", **undecided, step_size=0.3)
+    inputs = [method.generator.prompt(SOURCES[0]).tokens]
+    openings = list({method.base.encode(sentence)[1] for sentence in JOURNAL})
+    steppers = [
+        method.make_stepper(inputs, 0),
+        method.follow(method.base, inputs),
+        method.make_stepper(inputs, 1),
+    ]
+    low, plain, high = (stepper.start().softmax(dim=1)[0, openings].sum() for stepper in steppers)
+    assert low + 0.005 < plain < high - 0.005
 
 
 @pytest.mark.parametrize("name", FIELDS)

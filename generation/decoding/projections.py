@@ -1,0 +1,112 @@
+"""BART's linear layers, with their weights laid out once for the CPU's fastest kernels."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import torch
+from torch import Tensor
+from torch.nn.functional import linear
+
+from generation.errors import SettingsError
+
+Projection = Callable[[Tensor], Tensor]
+
+# oneDNN chooses its layout for a number of rows. This one serves from 1 to 100 well.
+_TYPICAL_ROWS = 64
+
+
+class LayerProjections(NamedTuple):
+    query_key_value: Projection
+    self_output: Projection
+    input_query: Projection
+    input_output: Projection
+    widen: Projection
+    narrow: Projection
+
+
+class BartProjections(NamedTuple):
+    layers: list[LayerProjections]
+    vocabulary: Projection
+
+
+_prepared: WeakKeyDictionary[Any, dict[bool, BartProjections]] = WeakKeyDictionary()
+
+
+def check_int8(model: Any) -> None:
+    if model.config.model_type != "bart":
+        raise SettingsError(f"int8 is for BART, and this is a {model.config.model_type} model.")
+    if model.device.type != "cpu" or torch.backends.quantized.engine not in ("x86", "fbgemm"):
+        raise SettingsError("int8 is for models that run on an x86 CPU.")
+
+
+def plain_projections(model: Any) -> BartProjections:
+    """The model's own layers. Only these pass gradients."""
+    return _prepare(model, _plain)
+
+
+def projections_of(model: Any, int8: bool = False) -> BartProjections:
+    """Prepared once for a frozen model. One that may still change is used as it is."""
+    if int8:
+        check_int8(model)
+    frozen = not any(parameter.requires_grad for parameter in model.parameters())
+    kept = _prepared.setdefault(model, {}) if frozen else {}
+    if int8 not in kept:
+        packable = frozen and model.device.type == "cpu" and torch.backends.mkldnn.is_available()
+        kept[int8] = _prepare(model, _quantised if int8 else _packed if packable else _plain)
+    return kept[int8]
+
+
+def _prepare(model: Any, make: Callable[[Tensor, Tensor], Projection]) -> BartProjections:
+    layers = []
+    for layer in model.model.decoder.layers:
+        own, other = layer.self_attn, layer.encoder_attn
+        fused = (own.q_proj, own.k_proj, own.v_proj)
+        singles = (own.out_proj, other.q_proj, other.out_proj, layer.fc1, layer.fc2)
+        layers.append(
+            LayerProjections(
+                _side_by_side([_plain(one.weight, one.bias) for one in fused])
+                if make is _plain
+                else make(torch.cat([one.weight for one in fused]), torch.cat([one.bias for one in fused])),
+                *(make(one.weight, one.bias) for one in singles),
+            )
+        )
+    return BartProjections(layers, make(model.lm_head.weight, model.final_logits_bias[0]))
+
+
+def _side_by_side(projections: list[Projection]) -> Projection:
+    return lambda rows: torch.cat([project(rows) for project in projections], dim=1)
+
+
+def _plain(weight: Tensor, bias: Tensor) -> Projection:
+    return partial(linear, weight=weight, bias=bias)
+
+
+def _packed(weight: Tensor, bias: Tensor) -> Projection:
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
+
+    def project(rows: Tensor) -> Tensor:
+        projected: Tensor = torch.ops.mkldnn._linear_pointwise(rows, packed, bias, "none", [], "")
+        return projected
+
+    return project
+
+
+def _quantised(weight: Tensor, bias: Tensor) -> Projection:
+    """Each row is scaled by itself, so that its result does not depend on the rest of the batch."""
+    # Weights get seven bits, because AVX2 sums pairs of products in sixteen.
+    scales = weight.detach().abs().amax(dim=1).clamp(min=1e-12) / 63
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        zeros = torch.zeros_like(scales, dtype=torch.long)
+        quantised = torch.quantize_per_channel(weight.detach(), scales.double(), zeros, 0, torch.qint8)
+        packed = torch.ops.quantized.linear_prepack(quantised, None)
+    multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
+
+    def project(rows: Tensor) -> Tensor:
+        largest = rows.abs().amax(dim=1, keepdim=True).clamp(min=1e-12)
+        projected: Tensor = multiply(rows / largest, 1 / 127, 128, packed)
+        return torch.addcmul(bias, projected, largest, out=projected)
+
+    return project

@@ -1,0 +1,49 @@
+import gc
+import weakref
+
+import pytest
+import torch
+
+from generation.decoding.bart import BartStepper
+from generation.decoding.projections import projections_of
+from generation.errors import SettingsError
+from generation.registry import get_method, load_method
+from tests.generation.control.steering import INPUTS, bart, walk
+from tests.generation.tiny import PAIRS, SOURCES
+
+
+def test_packed_weights_give_the_models_own_logits():
+    packed, plain = (walk(BartStepper(bart(0).requires_grad_(grad), INPUTS)) for grad in (False, True))
+    torch.testing.assert_close(packed, plain)
+
+
+def test_weights_are_packed_once_and_freed_with_their_model():
+    model = bart(0)
+    assert projections_of(model) is projections_of(model)
+    remembered = weakref.ref(projections_of(model).vocabulary)
+    del model
+    gc.collect()
+    assert remembered() is None
+
+
+def test_an_int8_row_is_close_to_the_exact_one_whatever_is_beside_it():
+    model = bart(0)
+    model.final_logits_bias.normal_()
+    rows = torch.randn(3, model.config.d_model) * torch.tensor([[1], [100], [0]])
+    project = projections_of(model, int8=True).vocabulary
+    exact = model.lm_head(rows) + model.final_logits_bias
+    assert ((project(rows) - exact).norm(dim=1) < 0.02 * exact.norm(dim=1)).all()
+    assert torch.equal(project(rows)[:1], project(rows[:1]))
+
+
+def test_int8_keeps_what_a_model_memorised_and_is_recorded(trained):
+    results = load_method("bart-sd", model=trained("bart-sd"), min_new_tokens=0, int8=True).generate(SOURCES)
+    assert [result.outputs[0].text for result in results] == [pair.target for pair in PAIRS]
+    assert results[0].outputs[0].provenance["settings"]["int8"] is True
+
+
+def test_int8_is_refused_where_it_would_not_apply(folders):
+    with pytest.raises(SettingsError, match="int8 is for BART"):
+        load_method("few-shot", model=folders["gpt2"], int8=True)
+    with pytest.raises(SettingsError, match="PPLM needs gradients"):
+        get_method("pplm").configure(classifier="c", int8=True)
