@@ -3,8 +3,12 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
+from django.template.loader import render_to_string
+
+from evalplatform.studies.protocols.parsing import parse_protocol
 from evalplatform.studies.protocols.questions import LONGEST_ANSWER, Question
 from evalplatform.studies.protocols.schema import Protocol
 
@@ -64,6 +68,27 @@ def fields(
         error = (errors or {}).get(question.key, "")
         made.append(Field(question, value, error, _buttons(question, value), shown_for, hint))
     return made
+
+
+def form_html(protocol_text: str, values: Mapping[str, Any], errors: Mapping[str, str] | None) -> dict[str, str]:
+    """The rating page's instructions and questions."""
+    blank = _blank_form_html(protocol_text)
+    if not values and not errors:
+        return blank
+    return blank | {"questions": _questions_html(parse_protocol(protocol_text), values, errors)}
+
+
+@lru_cache(maxsize=128)
+def _blank_form_html(protocol_text: str) -> dict[str, str]:
+    """Most of the page is the same for every item, and is rendered once."""
+    protocol = parse_protocol(protocol_text)
+    guide = render_to_string("rating/guide.html", {"protocol": protocol})
+    return {"guide": guide, "questions": _questions_html(protocol, {}, None)}
+
+
+def _questions_html(protocol: Protocol, values: Mapping[str, Any], errors: Mapping[str, str] | None) -> str:
+    context = {"fields": fields(protocol.questions, values, errors), "has_errors": bool(errors)}
+    return render_to_string("rating/questions.html", context)
 
 
 def describe_answers(question: Question, texts: list[str]) -> str:

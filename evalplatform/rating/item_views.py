@@ -9,11 +9,12 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from evalplatform.errors import Refusal
 from evalplatform.rating.access import visit_page
-from evalplatform.rating.display import describe_answers, fields, passages
+from evalplatform.rating.display import describe_answers, form_html, passages
 from evalplatform.rating.sitting import Sitting
 from evalplatform.studies.models import Enrolment, Item, Rating
 from evalplatform.studies.protocols.answers import mirror_answers, read_answers
-from evalplatform.studies.submitting import find_rating, report_item, submit_rating
+from evalplatform.studies.queries import find_rating
+from evalplatform.studies.submitting import report_item, submit_rating
 from evalplatform.studies.training import TRAINING_KINDS
 from evalplatform.studies.turns import Turn, next_turn, progress_of
 
@@ -77,7 +78,7 @@ def _page(
     context = sitting.context(
         action=sitting.url_of(rating),
         passages=passages(protocol, content["source"], content["outputs"], rating.swapped),
-        fields=fields(protocol.questions, stored if sent is None else sent, errors),
+        html=form_html(sitting.visit.enrolment.study.protocol_text, stored if sent is None else sent, errors),
         has_errors=bool(errors),
         refusal=refusal,
         is_saved=is_saved,
@@ -85,9 +86,7 @@ def _page(
     if rating.item.kind in TRAINING_KINDS:
         context.update(_training_context(sitting, rating))
     else:
-        earlier = sitting.visit.ratings.filter(state=Rating.State.SUBMITTED, number__lt=rating.number)
-        previous = earlier.order_by("-number").values_list("number", flat=True).first()
-        context.update(progress=progress_of(sitting.visit), previous=previous, may_report=True)
+        context.update(progress=progress_of(sitting.visit, rating.number), may_report=True)
     return render(request, "rating/item.html", context, status=status)
 
 

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from evalplatform.accounts.access import project_view
 from evalplatform.accounts.models import Project
-from evalplatform.rating.display import fields, passages
+from evalplatform.rating.display import fields, form_html, passages
 from evalplatform.studies.access import study_view
 from evalplatform.studies.models import Item, Study
 from evalplatform.studies.protocols.answers import read_answers
@@ -71,6 +71,7 @@ def study_preview(request: HttpRequest, study: Study, step: int = 0) -> HttpResp
     if page == "item":
         content = contents[step - len(pages)]
         context["passages"] = passages(protocol, content["source"], content["outputs"])
+        context["html"] = form_html(study.protocol_text, request.POST, errors)
         context["progress"] = Progress(step - len(pages), len(contents))
     return render(request, f"rating/{page}.html", context)
 

@@ -2,13 +2,13 @@
 
 from datetime import datetime, timedelta
 
-from django.db.models import Max
 from django.utils import timezone
 
-from evalplatform.studies.eligibility import TAKEN, open_items
+from evalplatform.studies.eligibility import TAKEN
 from evalplatform.studies.items import seeded_number
 from evalplatform.studies.models import Enrolment, Item, Rating, Study, Visit
-from evalplatform.studies.places import take_place
+from evalplatform.studies.plain_sql import insert
+from evalplatform.studies.queries import first_open_item, last_number, take_place
 
 CHECK_KINDS = (Item.Kind.ATTENTION, Item.Kind.GOLD)
 
@@ -30,7 +30,7 @@ def claim_items(visit: Visit, wanted: int, released: list[Rating]) -> list[Ratin
             rating.save()
             claimed.append(rating)
     for _ in range(wanted - len(claimed)):
-        item = open_items(enrolment).first()
+        item = first_open_item(enrolment)
         if item is None or not take_place(item.pk):
             break
         if check := _check_due(enrolment):
@@ -44,10 +44,10 @@ def claim_items(visit: Visit, wanted: int, released: list[Rating]) -> list[Ratin
 
 
 def hand_out(enrolment: Enrolment, item: Item, visit: Visit | None, **fields: object) -> Rating:
-    last = enrolment.ratings.aggregate(last=Max("number"))["last"] or 0
-    return enrolment.ratings.create(
-        item=item, visit=visit, state=Rating.State.HELD, number=last + 1, **fields
-    )
+    number = last_number(enrolment) + 1
+    rating = Rating(item=item, enrolment=enrolment, visit=visit, state=Rating.State.HELD, number=number, **fields)
+    insert(rating)
+    return rating
 
 
 def _check_due(enrolment: Enrolment) -> Item | None:

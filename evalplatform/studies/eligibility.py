@@ -2,10 +2,11 @@
 
 from enum import StrEnum
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from evalplatform.studies.models import Enrolment, Item, Rating, Visit
+from evalplatform.studies.queries import holds_a_place
 
 TAKEN = (Rating.State.HELD, Rating.State.SUBMITTED)
 
@@ -20,18 +21,6 @@ class NoWork(StrEnum):
     DECLINED = "declined"
     SCREENED_OUT = "screened_out"
     WITHDRAWN = "withdrawn"
-
-
-def unseen_items(enrolment: Enrolment, items: QuerySet[Item]) -> QuerySet[Item]:
-    if enrolment.study.protocol.assignment.distinct_sources:
-        return items.filter(~Exists(enrolment.ratings.filter(item__source=OuterRef("source"))))
-    return items.filter(~Exists(enrolment.ratings.filter(item=OuterRef("pk"))))
-
-
-def open_items(enrolment: Enrolment) -> QuerySet[Item]:
-    """Least covered first, then by seeded rank. The `open_items` index holds exactly this order."""
-    with_room = Item.objects.filter(study=enrolment.study_id, held__lt=F("target"))
-    return unseen_items(enrolment, with_room).order_by("held", "rank")
 
 
 def items_allowed(visit: Visit) -> int | None:
@@ -51,10 +40,7 @@ def items_allowed(visit: Visit) -> int | None:
 def seat_obstacle(enrolment: Enrolment) -> NoWork | None:
     """Where each rater rates every item, the study takes as many raters as it wants ratings of an item."""
     study = enrolment.study
-    if (
-        not study.protocol.assignment.everyone_rates_all
-        or enrolment.ratings.filter(holds_place=True).exists()
-    ):
+    if not study.protocol.assignment.everyone_rates_all or holds_a_place(enrolment):
         return None
     holding = Rating.objects.filter(enrolment=OuterRef("pk"), holds_place=True)
     if study.enrolments.filter(Exists(holding)).count() < study.ratings_per_item:
@@ -77,5 +63,7 @@ def why_no_item(enrolment: Enrolment) -> NoWork:
     leases = Rating.objects.filter(expires_at__gt=timezone.now(), enrolment__study=enrolment.study_id)
     lent = Item.objects.filter(pk__in=leases.exclude(enrolment=enrolment).values("item"))
     once_theirs = enrolment.ratings.filter(state=Rating.State.RELEASED, item__in=lent)
-    may_return = unseen_items(enrolment, lent).exists() or once_theirs.exists()
+    by_source = enrolment.study.protocol.assignment.distinct_sources
+    seen = enrolment.ratings.filter(Q(item__source=OuterRef("source")) if by_source else Q(item=OuterRef("pk")))
+    may_return = lent.filter(~Exists(seen)).exists() or once_theirs.exists()
     return NoWork.HELD_BY_OTHERS if may_return else NoWork.FINISHED

@@ -6,7 +6,8 @@ from django.utils import timezone
 from evalplatform.accounts.models import User
 from evalplatform.errors import Refusal
 from evalplatform.studies.models import Enrolment, Item, Rating
-from evalplatform.studies.places import give_up_places, locked_study, take_place
+from evalplatform.studies.places import give_up_places, locked_study
+from evalplatform.studies.queries import take_place
 
 
 def exclude_rater(enrolment: Enrolment, reason: str, user: User | None = None) -> None:

@@ -254,7 +254,7 @@ class Rating(models.Model):
 
     item = models.ForeignKey(Item, models.RESTRICT, related_name="ratings", db_index=False)
     enrolment = models.ForeignKey(Enrolment, models.RESTRICT, related_name="ratings", db_index=False)
-    visit = models.ForeignKey(Visit, models.RESTRICT, null=True, blank=True, related_name="ratings")
+    visit = models.ForeignKey(Visit, models.RESTRICT, null=True, blank=True, related_name="ratings", db_index=False)
     state = models.CharField(max_length=20, choices=State, default=State.SUBMITTED)
     origin = models.CharField(max_length=20, choices=Origin, default=Origin.COLLECTED)
     answers = models.JSONField(default=dict, blank=True)
@@ -281,6 +281,7 @@ class Rating(models.Model):
         indexes = [
             models.Index(fields=["enrolment", "number"], name="ratings_by_number"),
             models.Index(fields=["enrolment", "state"], name="ratings_by_state"),
+            models.Index(fields=["visit", "state", "number"], name="ratings_by_visit"),
             models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="leases"),
         ]
 

@@ -14,18 +14,14 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from evalplatform.studies.models import Item, Rating, Study
+from evalplatform.studies.queries import has_expired_lease, lock_study
 
 
 @contextmanager
 def locked_study(study_id: int) -> Iterator[Study]:
     """A transaction in which nobody else hands out this study's items, and the study as it now is."""
     with transaction.atomic():
-        # SQLite ignores the row lock, having locked the whole database at BEGIN.
-        yield Study.objects.select_for_update(no_key=True).get(pk=study_id)
-
-
-def take_place(item_id: int) -> bool:
-    return bool(Item.objects.filter(pk=item_id, held__lt=F("target")).update(held=F("held") + 1))
+        yield lock_study(study_id)
 
 
 def give_up_places(ratings: QuerySet[Rating]) -> None:
@@ -48,7 +44,8 @@ def give_up_places(ratings: QuerySet[Rating]) -> None:
 
 
 def release_expired(study: Study) -> None:
-    give_up_places(Rating.objects.filter(expires_at__lte=timezone.now(), enrolment__study=study))
+    if has_expired_lease(study):
+        give_up_places(Rating.objects.filter(expires_at__lte=timezone.now(), enrolment__study=study))
 
 
 def recount_places(study: Study) -> None:

@@ -6,20 +6,17 @@ from evalplatform.errors import Refusal
 from evalplatform.studies.claiming import CHECK_KINDS
 from evalplatform.studies.eligibility import items_allowed, rated_a_rival_study, seat_obstacle
 from evalplatform.studies.models import Enrolment, Item, Rating, Study, Visit
-from evalplatform.studies.places import give_up_places, release_expired, take_place
+from evalplatform.studies.places import give_up_places, release_expired
+from evalplatform.studies.plain_sql import update
 from evalplatform.studies.protocols.answers import meets, mirror_answers
 from evalplatform.studies.protocols.questions import LONGEST_ANSWER, Answers
 from evalplatform.studies.quality import judge_checks
+from evalplatform.studies.queries import find_rating, take_place
 from evalplatform.studies.training import TRAINING_KINDS
 from evalplatform.studies.turns import Turn, take_turn
 from evalplatform.studies.visits import locked_visit, stages_of
 
 Stage = Enrolment.Stage
-
-
-def find_rating(visit: Visit, number: int) -> Rating:
-    """The rater's item with this number. One that they have yet to be shown does not exist for them."""
-    return visit.enrolment.ratings.select_related("item").get(number=number, shown_at__isnull=False)
 
 
 def submit_rating(visit: Visit, number: int, answers: Answers) -> tuple[Rating, Turn]:
@@ -110,6 +107,6 @@ def _save(visit: Visit, rating: Rating, answers: Answers, fields: list[str]) -> 
     rating.answers = answers
     if expected := rating.item.content.get("expect"):
         rating.passed = meets(visit.enrolment.study.protocol.questions, expected, answers)
-    rating.save(update_fields=["answers", "passed", *fields])
+    update(rating, "answers", "passed", *fields)
     if rating.item.kind in CHECK_KINDS:
         judge_checks(visit.enrolment)

@@ -8,7 +8,6 @@ from evalplatform.studies.claiming import claim_items, lease_end
 from evalplatform.studies.eligibility import (
     NoWork,
     items_allowed,
-    open_items,
     rated_a_rival_study,
     seat_obstacle,
     why_no_item,
@@ -16,6 +15,7 @@ from evalplatform.studies.eligibility import (
 from evalplatform.studies.models import Enrolment, Item, Rating, Study, Visit
 from evalplatform.studies.places import release_expired
 from evalplatform.studies.quality import judge_effort
+from evalplatform.studies.queries import first_open_item, tally, unanswered_ratings
 from evalplatform.studies.training import next_training_item
 from evalplatform.studies.visits import locked_visit
 
@@ -35,6 +35,8 @@ class Progress:
     rated: int
     # None where the rater goes on for as long as they like.
     total: int | None
+    # The number of the item to go back to.
+    previous: int | None = None
 
 
 def next_turn(visit: Visit) -> Turn:
@@ -66,29 +68,31 @@ def take_turn(visit: Visit) -> Turn:
     if stage == Stage.TRAINING:
         return next_training_item(enrolment) or take_turn(visit)
     # Nobody should fill in forms only to learn that there is no work.
-    return _obstacle(visit) or (stage if open_items(enrolment).exists() else why_no_item(enrolment))
+    return _obstacle(visit) or (stage if first_open_item(enrolment) else why_no_item(enrolment))
 
 
-def progress_of(visit: Visit) -> Progress:
-    study = visit.enrolment.study
-    rated = visit.ratings.filter(state=Rating.State.SUBMITTED).count()
-    if visit.size:
-        return Progress(rated, rated + visit.ratings.filter(state=Rating.State.HELD).count())
-    whole = study.item_count if study.protocol.assignment.everyone_rates_all else study.most_per_rater
-    if whole is None:
-        return Progress(rated, None)
-    whole, quality = min(whole, study.item_count), study.protocol.quality
-    checks = min(len(quality.attention) + len(quality.gold), -(-whole // quality.check_every))
-    return Progress(rated, max(rated, whole + checks))
+def progress_of(visit: Visit, number: int = 0) -> Progress:
+    """As seen from the item with this number."""
+    rated, held, previous = tally(visit, number)
+    expected = _expected_items(visit.enrolment.study)
+    return Progress(rated, rated + held if visit.size else expected and max(rated + held, expected), previous)
+
+
+def _expected_items(study: Study) -> int | None:
+    most = study.item_count if study.protocol.assignment.everyone_rates_all else study.most_per_rater
+    if most is None:
+        return None
+    most, quality = min(most, study.item_count), study.protocol.quality
+    return most + min(len(quality.attention) + len(quality.gold), -(-most // quality.check_every))
 
 
 def _next_item(visit: Visit) -> Turn:
     enrolment, study = visit.enrolment, visit.enrolment.study
-    unanswered = enrolment.ratings.filter(state__in=[Rating.State.HELD, Rating.State.RELEASED])
     if not study.protocol.assignment.repeatable:
         # Their one task follows them into a new visit, as after a returned HIT.
+        unanswered = enrolment.ratings.filter(state__in=[Rating.State.HELD, Rating.State.RELEASED])
         unanswered.filter(visit__isnull=False).exclude(visit=visit).update(visit=visit)
-    own = sorted(unanswered.select_related("item"), key=lambda rating: rating.number)
+    own = unanswered_ratings(enrolment)
     held = [rating for rating in own if rating.state == Rating.State.HELD and rating.visit_id == visit.pk]
     if any(rating.holds_place for rating in held):
         visit.ratings.filter(expires_at__isnull=False).update(expires_at=lease_end(study))

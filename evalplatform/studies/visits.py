@@ -13,6 +13,7 @@ from evalplatform.errors import Refusal
 from evalplatform.studies.models import Enrolment, Participant, Rating, Study, Visit
 from evalplatform.studies.places import give_up_places, locked_study
 from evalplatform.studies.protocols.schema import Protocol
+from evalplatform.studies.queries import visit_by_id, visit_by_token
 
 
 def member_participant(project: Project, user: User) -> Participant:
@@ -59,20 +60,14 @@ def visit_token(visit: Visit) -> str:
 
 
 def find_visit(token: str) -> Visit | None:
-    visits = Visit.objects.select_related("enrolment__study").filter(revoked_at=None)
-    try:
-        return visits.get(token_hash=hash_token(token))
-    except Visit.DoesNotExist:
-        return None
+    return visit_by_token(hash_token(token))
 
 
 @contextmanager
 def locked_visit(visit: Visit) -> Iterator[Visit]:
     """Take the study's lock, and give the visit, its enrolment and its study as they now are."""
     with locked_study(visit.enrolment.study_id) as study:
-        current = Visit.objects.select_related("enrolment").get(pk=visit.pk)
-        current.enrolment.study = study
-        yield current
+        yield visit_by_id(visit.pk, study)
 
 
 def release_visit(visit: Visit) -> None:

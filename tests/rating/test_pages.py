@@ -107,6 +107,13 @@ def test_an_item_that_is_still_to_come_cannot_be_seen_or_answered(project, rater
     assert rater.get(f"{visit_url(visit)}{10**30}/").status_code == 404
 
 
+def test_a_rating_cycle_is_one_request_with_a_fixed_number_of_queries(rater, home, django_assert_num_queries):
+    # Twelve statements, and two for the transaction.
+    with django_assert_num_queries(14):
+        response = rater.post(f"{home}1/", {"quality": "3"}, headers={"X-Requested-With": "fetch"})
+    assert (response.status_code, response["Content-Location"]) == (200, f"{home}2/")
+
+
 def test_steps_cannot_be_skipped(project, rater):
     visit = enter(make_study(project, "complexity"), "a")
     for step in ("instructions/", "demographics/"):

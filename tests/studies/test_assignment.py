@@ -6,10 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalplatform.errors import Refusal
-from evalplatform.studies.eligibility import NoWork, open_items
+from evalplatform.studies.eligibility import NoWork
 from evalplatform.studies.exclusions import exclude_rater, reinstate_rater
 from evalplatform.studies.lifecycle import close_study, pause_study, resume_study
 from evalplatform.studies.models import Enrolment, Rating
+from evalplatform.studies.plain_sql import select
+from evalplatform.studies.queries import OPEN_ITEM, OPEN_ITEM_OF_NEW_SOURCE
 from evalplatform.studies.quotas import change_rules, retire_item
 from evalplatform.studies.submitting import report_item, submit_rating
 from evalplatform.studies.turns import next_turn, progress_of
@@ -213,12 +215,13 @@ def test_pairs_are_shown_equally_in_both_orders_and_stored_in_one(project):
     assert {rating.answers["better"] for rating in Rating.objects.all()} == {"a"}
 
 
-def test_a_claim_reads_the_index_of_open_items_and_sorts_nothing(project):
+@pytest.mark.parametrize("sql", [OPEN_ITEM, OPEN_ITEM_OF_NEW_SOURCE], ids=["any source", "new source"])
+def test_a_claim_reads_the_index_of_open_items_and_sorts_nothing(project, sql):
     visit = enter(plain_study(project), "a")
     if connection.vendor == "postgresql":
         # On a dozen rows the planner would rightly ignore any index.
         connection.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off")
-    plan = open_items(visit.enrolment)[:1].explain()
+    plan = str(select(f"{connection.ops.explain_prefix} {sql}", visit.enrolment.study_id, visit.enrolment_id))
     assert "open_items" in plan
     assert "TEMP B-TREE" not in plan
     assert "Sort" not in plan

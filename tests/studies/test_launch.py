@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
@@ -34,7 +35,7 @@ def test_the_seed_alone_decides_the_sample_and_its_order(project):
 def test_item_ids_do_not_follow_the_system(project):
     study = make_study(project, sources=40, systems=[("Aardvark", ""), ("Zebu", "")])
     order = list(study.items.order_by("pk").values_list("links__output__system__name", flat=True))
-    switches = sum(first != second for first, second in zip(order, order[1:], strict=False))
+    switches = sum(first != second for first, second in pairwise(order))
     assert 25 < switches < 55
 
 

@@ -19,7 +19,7 @@ RESERVED_KEYS = frozenset(
     {
         *("rating_id", "item_id", "output_id", "source_id", "rater", "system", "condition", "sample"),
         *("source", "output", "group", "span", "study", "origin", "channel", "excluded", "surplus"),
-        *("shown_at", "submitted_at", "seconds", "position", "swapped", "kind", "source_group"),
+        *("shown_at", "submitted_at", "seconds", "position", "swapped", "kind", "source_group", "item_kind"),
         *("system_b", "condition_b", "sample_b", "output_id_b", "output_b"),
     }
 )
