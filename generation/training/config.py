@@ -36,6 +36,11 @@ class TrainingConfig(Config):
     schedule: Literal["linear", "constant"] = advanced(
         "linear", title="Schedule", description="Whether the learning rate then falls to zero."
     )
+    cpu_bfloat16: bool = advanced(
+        False,
+        title="Mixed precision on a CPU",
+        description="Faster on processors with AMX and far slower on others. A GPU always uses it.",
+    )
     checkpoint_steps: int = advanced(
         500, ge=1, title="Steps between checkpoints", description="Each one also validates."
     )

@@ -59,6 +59,7 @@ class _TaskTrainer(Trainer):
         self.examples_per_pass = config.batch_size
         self.last_loss = math.nan
         plan = plan_batches(task, config)
+        on_cpu = choose_device().type == "cpu"
         arguments = TrainingArguments(
             output_dir=str(checkpoints),
             max_steps=len(plan),
@@ -72,8 +73,8 @@ class _TaskTrainer(Trainer):
             lr_scheduler_type="linear" if config.schedule == "linear" else "constant_with_warmup",
             max_grad_norm=1.0,
             seed=config.seed,
-            use_cpu=choose_device().type == "cpu",
-            bf16=mixed_precision() is torch.bfloat16,
+            use_cpu=on_cpu,
+            bf16=config.cpu_bfloat16 if on_cpu else mixed_precision() is torch.bfloat16,
             fp16=mixed_precision() is torch.float16,
             save_steps=config.checkpoint_steps,
             # The older one survives a kill while the newer is being written.
