@@ -23,7 +23,7 @@ def read_database(home: Path) -> dict[str, Any]:
         database = dict(dj_database_url.parse(url))
     if database["ENGINE"].endswith("sqlite3"):
         options = {
-            # Taking the write lock at BEGIN serialises claims, and full sync makes an acknowledgement durable.
+            # Taking the write lock at BEGIN serialises claims. Full sync makes an acknowledgement durable.
             "transaction_mode": "IMMEDIATE",
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;",
             "timeout": 60,

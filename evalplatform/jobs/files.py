@@ -19,7 +19,7 @@ from evalplatform.errors import Refusal
 
 
 def publish_files(path: Path) -> None:
-    """Make this file, or all that this folder holds, available to other machines. Slow: use no transaction."""
+    """Make this file or folder available to other machines. It is slow, so hold no transaction."""
     if not uses_bucket():
         return
     with _bucket() as bucket:

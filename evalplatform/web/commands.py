@@ -41,7 +41,7 @@ class InstallationCommand(BaseCommand):
 def refuse_newer_database(executor: MigrationExecutor) -> None:
     if unknown := executor.loader.applied_migrations.keys() - executor.loader.disk_migrations.keys():
         raise Refusal(
-            f"The database is from a newer version (it has {'.'.join(max(unknown))}). Upgrade evalplatform here."
+            f"The database is from a newer version (it has {'.'.join(max(unknown))}). Upgrade evalplatform."
         )
 
 

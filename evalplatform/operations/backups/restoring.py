@@ -31,7 +31,7 @@ _DAMAGE = (ValueError, KeyError, TypeError, EOFError, ValidationError, zipfile.B
 
 
 def restore_backup(path: Path) -> tuple[Manifest, list[str]]:
-    """Fill an empty installation, and upgrade what an older version wrote. Also returns notes for the admin."""
+    """Fill an empty installation, and upgrade what an older version wrote. Also returns notes to show."""
     root = Path(settings.MEDIA_ROOT)
     try:
         with _opened(path) as read:

@@ -1,0 +1,60 @@
+"""Who may open each route. A new route needs its name here, under its rule."""
+
+# By rule, then by namespace: the routes' names. "-" is a route without a name, and "*" is every route.
+RULES = {
+    "anyone": {
+        "": "health",
+        "accounts": "sign-in sign-out forgot",
+        "api": "reference schema -",
+    },
+    # Whoever holds the secret in the address.
+    "secret": {
+        "accounts": "invitation reset",
+        "crowd": "join join-personal",
+        "rating": "item report resume consent demographics instructions withdraw",
+    },
+    "signed in": {"accounts": "home password email projects"},
+    "annotator": {"accounts": "project", "rating": "work start"},
+    "researcher": {
+        "api": "tokens revoke",
+        "corpus": "list dataset source",
+        "crowd": "overview detail",
+        "exports": "index study study-table dataset-table",
+        "jobs": "list detail cancel retry",
+        "modelling": """index generate generate-again models model-train model model-manifest model-delete
+            loss-curve data data-definitions data-split data-support data-style data-style-delete data-words
+            data-words-delete scores scores-new""",
+        "protocols": "list new edit delete",
+        "rating": "preview protocol-preview",
+        "results": """import overview systems subgroups agreement raters items participants metrics runs
+            ratings paper report datasheet bundle exhibit planning planning-declare planning-retract""",
+        "studies": "list new detail edit rules move dry-run delete retire participants participant judge",
+        "uploads": "index template detail progress rows discard undo",
+    },
+    "admin": {
+        "accounts": "members member revoke",
+        "crowd": "new edit change links replace-link submissions order mturk export ledger",
+        "operations": "audit find erase",
+    },
+    "server admin": {"admin": "*", "operations": "server"},
+    # A researcher's API token, which opens their own project only.
+    "token": {
+        "api": """project methods-list protocols-list
+            uploads-list uploads-detail uploads-bad-rows uploads-check uploads-confirm uploads-dropped-rows
+            uploads-undo datasets-list datasets-detail datasets-export sources-list sources-detail
+            systems-list systems-detail outputs-list outputs-detail scores-list scores-detail
+            system-scores-list system-scores-detail ratings-list ratings-detail
+            jobs-list jobs-generate jobs-score jobs-train jobs-detail jobs-cancel jobs-log jobs-retry
+            studies-list studies-detail studies-check studies-close studies-coverage studies-dry-run
+            studies-export studies-launch studies-pause studies-results studies-resume
+            participants-list participants-detail participants-exclude participants-reinstate""",
+    },
+}
+
+
+def rule_of(view_name):
+    namespace, _, name = view_name.rpartition(":")
+    for rule, namespaces in RULES.items():
+        if {name, "*"} & set(namespaces.get(namespace, "").split()):
+            return rule
+    return None
