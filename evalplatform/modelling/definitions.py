@@ -19,7 +19,7 @@ from evalplatform.jobs.actions import start_job
 from evalplatform.jobs.models import Job
 from evalplatform.jobs.run import JobRun, storable
 from evalplatform.modelling.names import clean_name, still_there
-from evalplatform.modelling.stash import Incoming, discard_files, stash_files, stashed_paths
+from evalplatform.modelling.stash import Incoming, discard_stash, stash_files, stashed_paths
 from generation.data.splits import SPLITS, split_keys
 from generation.data.terms import Term, build_terms, term_key
 
@@ -56,7 +56,7 @@ def import_definitions(run: JobRun) -> dict[str, Any]:
         run.progress(len(paths), len(paths) + 1, "Storing the terms")
         with run.chunk():
             run.save_result(**_store_definitions(run, entries, paths))
-    discard_files(run.params["files"])
+    discard_stash(run.params["files"])
     return {}
 
 
@@ -161,7 +161,7 @@ def start_support(
 def attach_support(run: JobRun) -> dict[str, Any]:
     if "summary" not in run.job.result:
         _attach_support(run, still_there(run.job.project.datasets.all(), run.params["dataset"], "dataset"))
-    discard_files(run.params["files"])
+    discard_stash(run.params["files"])
     return {}
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from evalplatform.accounts.models import Project, User
 from evalplatform.errors import Refusal
+from evalplatform.jobs.files import fetch_files
 from evalplatform.jobs.models import Job
 from evalplatform.jobs.run import JobRun
 from evalplatform.jobs.runner import run_job
@@ -111,7 +112,7 @@ def configure_for_worker(run: JobRun, spec: Spec) -> Any:
     settings = dict(run.params["settings"])
     for setting, accepts in spec.config.fields_naming_models().items():
         if setting in run.params["trained"]:
-            settings[setting] = str(_wait_until_trained(run, run.params["trained"][setting]).folder)
+            settings[setting] = str(fetch_files(_wait_until_trained(run, run.params["trained"][setting]).folder))
         else:
             # Again, because what looks like a hub name to the web server may be a folder here.
             _check_other(settings[setting], accepts, run.params["admin"])

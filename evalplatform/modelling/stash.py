@@ -12,6 +12,7 @@ from django.core.files.uploadedfile import UploadedFile
 
 from evalplatform.errors import Refusal
 from evalplatform.intake.limits import check_file
+from evalplatform.jobs.files import discard_files, fetch_files, publish_files
 
 Incoming = Path | UploadedFile
 
@@ -45,13 +46,14 @@ def _stash(file: Incoming) -> Path:
                 archive.write(member, member.relative_to(file))
     else:
         shutil.copyfile(file, target)
+    publish_files(target)
     return target
 
 
 def stashed_paths(names: Iterable[str]) -> list[Path]:
-    return [_root() / name for name in names]
+    return [fetch_files(_root() / name) for name in names]
 
 
-def discard_files(names: Iterable[str]) -> None:
-    for path in stashed_paths(names):
-        shutil.rmtree(path.parent, ignore_errors=True)
+def discard_stash(names: Iterable[str]) -> None:
+    for name in names:
+        discard_files((_root() / name).parent)

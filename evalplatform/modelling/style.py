@@ -16,7 +16,7 @@ from evalplatform.jobs.models import Job
 from evalplatform.jobs.run import JobRun
 from evalplatform.modelling.models import StyleCorpus, StyleSentence, WordList
 from evalplatform.modelling.names import clean_name
-from evalplatform.modelling.stash import Incoming, discard_files, stash_files, stashed_paths
+from evalplatform.modelling.stash import Incoming, discard_stash, stash_files, stashed_paths
 from generation.data import style
 from generation.data.splits import SPLITS, TRAIN
 
@@ -50,7 +50,7 @@ def import_style(run: JobRun) -> dict[str, Any]:
             corpus = store_style_corpus(run.job.project, run.params["name"], sentences)
             sizes = " and ".join(f"{sum(corpus.counts[side].values()):,} {side}" for side in style.SIDES)
             run.save_result(corpus=corpus.pk, counts=corpus.counts, summary=f"Kept {sizes} sentences.")
-    discard_files(run.params[style.JOURNAL] + run.params[style.NEWS])
+    discard_stash(run.params[style.JOURNAL] + run.params[style.NEWS])
     return {}
 
 
@@ -97,7 +97,7 @@ def import_word_list(project: Project, kind: str, file: Incoming, name: str = ""
     try:
         words = read_wordlist(stashed_paths(stashed)[0])
     finally:
-        discard_files(stashed)
+        discard_stash(stashed)
     stored, _ = WordList.objects.get_or_create(
         project=project, name=name, defaults={"kind": kind, "words": words}
     )

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,6 +12,7 @@ from evalplatform.accounts.models import User
 from evalplatform.corpus.models import Dataset, Output, System
 from evalplatform.errors import Refusal
 from evalplatform.jobs.actions import start_job
+from evalplatform.jobs.files import discard_files, publish_files
 from evalplatform.jobs.models import Job
 from evalplatform.jobs.run import JobRun
 from evalplatform.modelling.curves import CurveRecorder, curves_of
@@ -98,6 +98,7 @@ def train(run: JobRun) -> dict[str, Any]:
     data = _style_data(run, config.seed) if spec.data == "style" else _definition_data(run, config.seed)
     run.log(f"{len(data.train):,} examples for training and {len(data.validation):,} for validation.")
     manifest = spec.train(config, data, model.folder, name=model.name, on_progress=CurveRecorder(run))
+    publish_files(model.folder)
     # Through JSON text, which writes null for the NaN that neither database would keep.
     stored = json.loads(manifest.model_dump_json(exclude={"curve"}))
     with run.chunk():
@@ -143,4 +144,4 @@ def delete_model(model: TrainedModel) -> None:
             raise Refusal(f"{model.name} is in use by the job “{job.title}”. Cancel that first.")
     folder = model.folder
     model.delete()
-    shutil.rmtree(folder, ignore_errors=True)
+    discard_files(folder)

@@ -42,7 +42,9 @@ class MappingForm(forms.Form):
         initial |= {f"column.{name}": column for name, column in self.used.columns.items()}
         initial |= {f"answer.{key}": column for key, column in self.used.answers.items()}
         super().__init__(data, initial=initial)
+        self.project = upload.project
         self.said = parse_options(upload.options)
+        self.is_incomplete = bool(upload.report.get("error"))
         self.groups: dict[str, list[str]] = {}
         preview = upload.report.get("preview", {})
         self._add(
@@ -84,7 +86,7 @@ class MappingForm(forms.Form):
         for name in FIELDS[kind]:
             if name.endswith("_b") and not preview["is_pairwise"] and name not in self.mapped:
                 continue
-            common = name in _COMMON_FIELDS or name in self.mapped or name.endswith("_b")
+            common = name in self.mapped or (self.is_incomplete and name.removesuffix("_b") in _COMMON_FIELDS)
             field = _choice(FIELD_LABELS[name], choices | ({LINE: LINE} if name == "source_id" else {}))
             self._add("columns" if common else "more", f"column.{name}", field)
         for key in preview["questions"]:
@@ -128,8 +130,8 @@ class MappingForm(forms.Form):
         if self.used.kind == "ratings":
             repeats = {"refuse": "Refuse the upload", "first": "Keep the first", "last": "Keep the last"}
             self._add("rules", "repeats", _choice("When a rater rated an item twice", repeats))
-        conflicts = {"refuse": "Refuse the upload", "skip": "Keep what is stored, and skip the row"}
-        self._add("rules", "conflicts", _choice("When a row differs from what is stored", conflicts))
+        conflicts = {"refuse": "Refuse the upload", "skip": "Skip the row"}
+        self._add("rules", "conflicts", _choice("When a row is in conflict", conflicts))
         if any(platform in preview["format"] for platform in ("MTurk", "Qualtrics")):
             label = "Keep unfinished, preview and rejected responses"
             self._add("rules", "keep_all", forms.BooleanField(label=label, required=False))
@@ -142,7 +144,7 @@ class MappingForm(forms.Form):
         """The options to check next. Guesses that rested on a changed choice are made anew."""
         data = {name: value for name, value in self.cleaned_data.items() if value != "" or "." in name}
         changed = set(self.changed_data)
-        if changed & set(READING) or not self.groups.get("columns"):
+        if changed & set(READING) or "rules" not in self.groups:
             kept = [
                 name for name in (*READING, *RULES) if name != "kind" or name in changed or self.said.kind
             ]
@@ -150,15 +152,16 @@ class MappingForm(forms.Form):
         for prefix in ("column", "answer"):
             own = [name for name in data if name.startswith(f"{prefix}.")]
             data[f"{prefix}s"] = {name.partition(".")[2]: data.pop(name) for name in own}
+        if changed & {"protocol", "study"}:
+            data["answers"] = {
+                key: c for key, c in data["answers"].items() if c and "protocol" not in changed
+            }
         if "protocol" in changed:
-            data.pop("answers")
             data.pop("question", None)
-        # The study settles the form and the dataset, and the study's made-up name follows those.
-        for name in ("study", "protocol", "dataset"):
-            if (
-                changed & {"study", "protocol", "dataset"}
-                and name not in changed
-                and not getattr(self.said, name)
-            ):
-                data.pop(name, None)
+        # A study settles its form and dataset, and a made-up name follows those.
+        is_stored = "study" in changed and self.project.studies.filter(name=data.get("study")).exists()
+        for name in {"protocol", "dataset"} - changed if is_stored else ():
+            data.pop(name, None)
+        if "study" not in changed and not self.said.study:
+            data.pop("study", None)
         return parse_options(data)

@@ -284,6 +284,7 @@ def _check_complete(plan: Plan) -> None:
     if plan.protocol is None:
         return
     keys = list_names(question.key for question in plan.protocol.questions)
+    keys += f" of the form {quote(options.protocol)}, or choose another form"
     if options.system_columns or any(not key for _, key in plan.item_columns.values()):
         if not options.question:
             raise Refusal(f"Say which question the columns named after outputs or systems answer: {keys}.")

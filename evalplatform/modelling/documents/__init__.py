@@ -1,0 +1,1 @@
+"""Document simplification: importing aligned documents, aligning others, and reading the results."""
