@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import template
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
@@ -17,10 +17,7 @@ def nav_link(
     context: template.Context, label: str, view: str, *args: Any, within: str = "", unless: str = ""
 ) -> str:
     """A link that is marked current on its own page, and on those whose view name starts with `within`."""
-    try:
-        url = reverse(view, args=args)
-    except NoReverseMatch:
-        return ""
+    url = reverse(view, args=args)
     current = context["request"].resolver_match.view_name
     if current == view or (current.startswith(tuple(within.split())) and current != unless):
         return format_html('<a href="{}" aria-current="page">{}</a>', url, label)
