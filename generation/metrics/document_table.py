@@ -5,7 +5,17 @@ from dataclasses import replace
 
 from generation.metrics.base import Result
 from generation.metrics.registry import METRICS
-from generation.metrics.tables import SIGNIFICANCE, Cell, Contrast, Row, Scored, Table, Test, correct_by_holm, difference
+from generation.metrics.tables import (
+    SIGNIFICANCE,
+    Cell,
+    Contrast,
+    Row,
+    Scored,
+    Table,
+    Test,
+    correct_by_holm,
+    difference,
+)
 
 INPUT, REFERENCE = BOUNDS = ("Input", "Reference")
 PUBLISHED_SIGNIFICANCE = 0.005
@@ -39,7 +49,7 @@ def flatten(results: Mapping[str, Result]) -> dict[str, Result]:
 def document_table(systems: Sequence[Scored], baseline: str = INPUT, test: Test = "paired") -> Table:
     """Rows in the order given. Those labelled Input and Reference are shown but not tested.
 
-    `paired` compares document with document (by `terms`), with Holm's correction over the table.
+    `paired` compares article with article (by `terms`), with Holm's correction over the table.
     `t` is the published test: independent samples, uncorrected, at 0.005. Only a mean over
     documents is tested, since a pooled figure is not the mean of any sample.
     """
@@ -48,10 +58,12 @@ def document_table(systems: Sequence[Scored], baseline: str = INPUT, test: Test 
     against = next((system for system in systems if system.label == baseline), None)
     arrows = {1: " ↑", -1: " ↓", 0: ""}
     signatures = (result.signature for system in systems for result in system.results.values())
-    table = Table([heading + arrows[sign] for _, heading, _, sign in columns], [], list(dict.fromkeys(signatures)))
+    table = Table(
+        [heading + arrows[sign] for _, heading, _, sign in columns], [], list(dict.fromkeys(signatures))
+    )
     gains = []
     for system in systems:
-        table.rows.append(Row(system.label, len(set(system.terms)), []))
+        table.rows.append(Row(system.label, len(system.terms), []))
         for name, heading, decimals, sign in columns:
             metric = replace(METRICS[name.partition(".")[0]], name=name, label=heading, decimals=decimals)
             result = system.results.get(name)
@@ -66,6 +78,6 @@ def document_table(systems: Sequence[Scored], baseline: str = INPUT, test: Test 
     if test == "paired":
         correct_by_holm([cell for cell, _ in gains])
     for cell, gain in gains:
-        if (cell.p_adjusted or 0) < (SIGNIFICANCE if test == "paired" else PUBLISHED_SIGNIFICANCE):
+        if cell.is_significant(SIGNIFICANCE if test == "paired" else PUBLISHED_SIGNIFICANCE):
             cell.mark = BETTER if gain > 0 else WORSE
     return table

@@ -49,10 +49,14 @@ class Cell:
     p: float | None = None
     p_adjusted: float | None = None
     bold: bool = False
+    mark: str = ""
 
     @property
     def text(self) -> str:
         return "–" if self.value is None else f"{self.value:z.{self.metric.decimals}f}"
+
+    def is_significant(self, level: float) -> bool:
+        return self.p_adjusted is not None and self.p_adjusted < level
 
     @property
     def p_text(self) -> str:
@@ -87,7 +91,10 @@ class Table:
     def as_markdown(self) -> str:
         lines = [["System", "Sources", *self.headings], [":--", *["--:"] * (len(self.headings) + 1)]]
         for row in self.rows:
-            cells = (f"**{cell.text}**" if cell.bold else cell.text for cell in row.cells)
+            cells = (
+                (f"**{cell.text}**" if cell.bold else cell.text) + cell.mark.replace("*", r"\*")
+                for cell in row.cells
+            )
             lines.append([" ".join(row.label.split()).replace("|", r"\|"), str(row.terms or "–"), *cells])
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
@@ -111,25 +118,31 @@ def complexity_table(contrasts: Sequence[Contrast], test: Test = "paired") -> Ta
     `paired` averages each term's outputs and compares term with term. `t` is the published
     independent-samples test, which counts ten outputs for one term as ten observations.
     """
-    from statsmodels.stats.multitest import multipletests  # It takes a second to import.
-
     sides = [side for contrast in contrasts for side in (contrast.high, contrast.low)]
     headings = [f"{METRICS[name].label} {'↑' if sign > 0 else '↓'}" for name, sign in EXPECTED_SIGNS.items()]
     table = Table(headings, signatures=_signatures(sides, list(EXPECTED_SIGNS)))
     for contrast in contrasts:
         high, low = set(contrast.high.terms), set(contrast.low.terms)
-        cells = [_difference(contrast, METRICS[name], test) for name in EXPECTED_SIGNS]
+        cells = [difference(contrast, METRICS[name], test) for name in EXPECTED_SIGNS]
         table.rows.append(Row(contrast.label, len(high & low if test == "paired" else high | low), cells))
     tested = [cell for row in table.rows for cell in row.cells if cell.p is not None]
-    adjusted = multipletests([cell.p for cell in tested], method="holm")[1] if tested else []
-    for cell, p_adjusted in zip(tested, adjusted, strict=True):
-        cell.p_adjusted = float(p_adjusted)
+    correct_by_holm(tested)
+    for cell in tested:
         as_expected = (cell.value or 0) * EXPECTED_SIGNS[cell.metric.name] > 0
-        cell.bold = as_expected and cell.p_adjusted < SIGNIFICANCE
+        cell.bold = as_expected and cell.is_significant(SIGNIFICANCE)
     return table
 
 
-def _difference(contrast: Contrast, metric: Metric, test: Test) -> Cell:
+def correct_by_holm(cells: Sequence[Cell]) -> None:
+    """Set `p_adjusted` of the cells that have a p-value, which are one family."""
+    tested = sorted(((cell.p, cell) for cell in cells if cell.p is not None), key=lambda pair: pair[0])
+    highest = 0.0
+    for rank, (p, cell) in enumerate(tested):
+        cell.p_adjusted = highest = max(highest, min(1.0, (len(tested) - rank) * p))
+
+
+def difference(contrast: Contrast, metric: Metric, test: Test) -> Cell:
+    """High minus low, with a two-sided p-value where the sides were scored output by output."""
     from scipy import stats  # It takes a second to import.
 
     sides = (contrast.high, contrast.low)
