@@ -9,6 +9,7 @@ from hypothesis import settings as hypothesis_settings
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 NO_SHARED = "the reference data in ../shared is absent"
+DATABASE_FIXTURES = {"db", "transactional_db", "live_server", "installation"}
 # Playwright runs an event loop in the test's thread, which Django would take for async code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
 
@@ -21,6 +22,14 @@ hypothesis_settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 hypothesis_settings.load_profile("quick")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        fixtures = DATABASE_FIXTURES.intersection(item.fixturenames)
+        if not (fixtures or item.get_closest_marker("django_db")):
+            item.add_marker("once")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -17,7 +17,7 @@ from generation.errors import GenerationError
 from generation.interface import Source
 from generation.metrics.wordlists import derive_academic_words
 from generation.training.interface import Pair, StyleSentence, TrainingData
-from recipes.definitions.workspace import Workspace
+from recipes.workspace import Workspace
 
 LAYOUT = {
     "medquad": ["medquad"],

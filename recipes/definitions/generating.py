@@ -8,7 +8,7 @@ from typing import Any
 from generation.data.terms import Term
 from generation.registry import load_method
 from recipes.definitions.corpus import as_source
-from recipes.definitions.workspace import Workspace
+from recipes.workspace import Workspace
 
 HELD_OUT_TERMS = 30
 _CHUNK = 10

@@ -1,8 +1,7 @@
 """The run's results as one Markdown page."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from generation.data.terms import Term
@@ -11,7 +10,8 @@ from generation.metrics.tables import complexity_table, quality_table
 from recipes.definitions.corpus import Corpus
 from recipes.definitions.generating import CONTROLLERS, GENERATORS
 from recipes.definitions.scoring import Scorer
-from recipes.definitions.workspace import Workspace
+from recipes.markdown import cpu_time_table, table
+from recipes.workspace import Workspace
 
 Generated = Mapping[str, Sequence[dict[str, Any]]]
 
@@ -77,7 +77,7 @@ def _training(manifests: Sequence[Manifest]) -> str:
         rows.append(
             [manifest.trainer, manifest.base_model["name"], steps, "; ".join(losses), accuracy, minutes]
         )
-    return _table(["Model", "From", "Steps", "Validation loss", "Held-out accuracy", "CPU minutes"], rows)
+    return table(["Model", "From", "Steps", "Validation loss", "Held-out accuracy", "CPU minutes"], rows)
 
 
 def _times(manifests: Sequence[Manifest], workspace: Workspace) -> str:
@@ -90,8 +90,7 @@ def _times(manifests: Sequence[Manifest], workspace: Workspace) -> str:
         },
         "Scoring": workspace.cpu_seconds("score"),
     }
-    seconds["Total"] = sum(seconds.values())
-    return _table(["Step", "CPU minutes"], ([step, f"{spent / 60:.1f}"] for step, spent in seconds.items()))
+    return cpu_time_table(seconds)
 
 
 def _samples(term: Term, generated: Generated) -> str:
@@ -102,7 +101,7 @@ def _samples(term: Term, generated: Generated) -> str:
         for output in result["outputs"]
         if result["key"] == term.key and output["sample"] == 0
     ]
-    return _table(["System", term.question], rows)
+    return table(["System", term.question], rows)
 
 
 def _failures(generated: Generated) -> str:
@@ -112,12 +111,4 @@ def _failures(generated: Generated) -> str:
         for one in results
         if one["error"]
     ]
-    return _table(["System", "Term", "Reason"], rows) if rows else "None."
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    def line(cells: Sequence[str]) -> str:
-        escaped = (re.sub(r"([\\|<*_`\[])", r"\\\1", " ".join(cell.split())) or "–" for cell in cells)
-        return f"| {' | '.join(escaped)} |"
-
-    return "\n".join([line(headings), line([":--"] * len(headings)), *map(line, rows)])
+    return table(["System", "Term", "Reason"], rows) if rows else "None."

@@ -11,7 +11,7 @@ from generation.metrics.registry import score
 from generation.metrics.tables import EXPECTED_SIGNS, QUALITY_METRICS, Contrast, Scored
 from generation.metrics.wordlists import WordList
 from recipes.definitions.corpus import Corpus
-from recipes.definitions.workspace import Workspace
+from recipes.workspace import Workspace
 
 STYLE_SENTENCES_PER_SIDE = 300
 

@@ -4,11 +4,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from generation.manifest import Manifest
-from generation.registry import load_method
-from generation.simplification.catalogue import TRAINERS
-from generation.training.interface import Progress
-from recipes.definitions.workspace import Workspace, logger
+from generation.registry import get_trainer, load_method
 from recipes.simplification.corpus import COCHRANE, WIKI, Corpus
+from recipes.workspace import Workspace
 
 MODELS = {"planner": WIKI, "pg-dyn": WIKI, "plan-conbart": WIKI, "led-para": COCHRANE}
 _CONTINUED_STEPS = 80
@@ -23,6 +21,10 @@ class Variant:
     def label(self) -> str:
         return f"{self.method}, {self.plan} plan" if self.plan else self.method
 
+    @property
+    def step(self) -> str:
+        return f"{self.method}/{self.plan or 'text'}"
+
 
 VARIANTS = {
     WIKI: [Variant(name, plan) for plan in ("predicted", "oracle") for name in ("pg-dyn", "plan-conbart")],
@@ -31,19 +33,10 @@ VARIANTS = {
 
 
 def train_model(name: str, corpus: Corpus, workspace: Workspace) -> Manifest:
-    spec = next(spec for spec in TRAINERS if spec.name == name)
     settings: dict[str, Any] = {}
     if name == "plan-conbart" and workspace.preset == "small":
         settings = {"base_model": str(workspace.model("pg-dyn")), "max_steps": _CONTINUED_STEPS}
-
-    def show(point: Progress) -> None:
-        if point.validation_loss is not None or point.step % 10 == 0:
-            losses = {"loss": point.train_loss, "validation loss": point.validation_loss}
-            shown = "".join(f", {label} {loss:.3f}" for label, loss in losses.items() if loss is not None)
-            logger.info("%s: %s, step %d of %d%s", name, point.stage, point.step, point.total_steps, shown)
-
-    config = spec.configure(workspace.preset, **settings)
-    return spec.train(config, corpus, workspace.model(name), on_progress=show)
+    return workspace.train(get_trainer(name), corpus, settings)
 
 
 def simplify(variant: Variant, corpus: Corpus, workspace: Workspace) -> list[dict[str, Any]]:
@@ -59,7 +52,5 @@ def simplify(variant: Variant, corpus: Corpus, workspace: Workspace) -> list[dic
         results = {result.key: result for result in method.generate([one.as_source() for one in ordered])}
         return [asdict(results[document.key]) for document in corpus.test]
 
-    results: list[dict[str, Any]] = workspace.once(
-        f"generating/{variant.method}/{variant.plan or 'text'}", generate
-    )
+    results: list[dict[str, Any]] = workspace.once(f"generate/{variant.step}/all", generate)
     return results

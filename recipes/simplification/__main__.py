@@ -1,0 +1,31 @@
+"""python -m recipes.simplification DATA WORK"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from recipes import command_line
+from recipes.simplification.corpus import FILES, load_corpus
+from recipes.simplification.report import write_report
+from recipes.simplification.running import MODELS, VARIANTS, simplify, train_model
+from recipes.workspace import Workspace
+
+
+def run_recipe(data: Path, workspace: Workspace) -> str:
+    corpora = {name: load_corpus(data, name) for name in FILES}
+    workspace.claim()
+    manifests = {model: train_model(model, corpora[name], workspace) for model, name in MODELS.items()}
+    generated = {
+        variant: simplify(variant, corpora[name], workspace)
+        for name, variants in VARIANTS.items()
+        for variant in variants
+    }
+    return write_report(corpora, manifests, generated, workspace)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    description = "Train the planner and three generators, simplify held-out documents and write a report."
+    command_line.run("simplification", description, run_recipe, arguments)
+
+
+if __name__ == "__main__":
+    main()
