@@ -24,7 +24,9 @@ class Browser:
         self.cookies: dict[str, str] = {}
         self.path = ""
 
-    def send(self, path: str, body: str | None = None, headers: dict[str, str] | None = None) -> tuple[HTTPResponse, str]:
+    def send(
+        self, path: str, body: str | None = None, headers: dict[str, str] | None = None
+    ) -> tuple[HTTPResponse, str]:
         """GET, or POST the body, and follow redirects."""
         headers = dict(headers or {})
         if self.cookies:

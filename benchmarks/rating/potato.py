@@ -10,7 +10,8 @@ from pathlib import Path
 import yaml
 
 from benchmarks.rating.load import Browser, Failed, Load, rate_for
-from benchmarks.rating.servers import free_port, serving
+from benchmarks.rating.servers import serving
+from tests.servers import free_port
 
 VERSION = "2.12.1"
 ENVIRONMENT = Path.home() / ".cache" / "evalplatform-benchmarks" / f"potato-{VERSION}"
@@ -58,7 +59,9 @@ def measure_potato(folder: Path, items: int, raters: int, seconds: float) -> Loa
     program = _install()
     folder.mkdir()
     (folder / "config.yaml").write_text(yaml.safe_dump(CONFIG))
-    rows = (json.dumps({"id": f"i{number}", "text": f"Definition number {number}."}) for number in range(items))
+    rows = (
+        json.dumps({"id": f"i{number}", "text": f"Definition number {number}."}) for number in range(items)
+    )
     (folder / "items.jsonl").write_text("\n".join(rows))
     port = free_port()
     command = [str(program), "start", "config.yaml", "--host", "127.0.0.1", "-p", str(port)]
@@ -71,5 +74,7 @@ def _install() -> Path:
     program = ENVIRONMENT / "bin" / "potato"
     if not program.exists():
         venv.create(ENVIRONMENT, with_pip=True)
-        subprocess.run([ENVIRONMENT / "bin" / "pip", "install", "-q", f"potato-annotation=={VERSION}"], check=True)
+        subprocess.run(
+            [ENVIRONMENT / "bin" / "pip", "install", "-q", f"potato-annotation=={VERSION}"], check=True
+        )
     return program

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.rating.load import FORM, Browser, Failed
-from benchmarks.rating.servers import free_port, serving
+from benchmarks.rating.servers import serving
+from tests.servers import free_port
 
 AS_THE_PAGE_SENDS = FORM | {"X-Requested-With": "fetch"}
 
@@ -47,7 +48,9 @@ class Product:
     def stored(self, *arguments: object) -> Any:
         """Call a function of benchmarks.rating.stored on this installation's database."""
         command = [sys.executable, "-m", "benchmarks.rating.stored", json.dumps(arguments)]
-        return json.loads(subprocess.run(command, env=self.environment, check=True, stdout=subprocess.PIPE).stdout)
+        return json.loads(
+            subprocess.run(command, env=self.environment, check=True, stdout=subprocess.PIPE).stdout
+        )
 
     def start(self, *arguments: str) -> subprocess.Popen[bytes]:
         command = [sys.executable, "-m", "evalplatform", *arguments]

@@ -1,4 +1,3 @@
-import socket
 import subprocess
 import time
 from collections.abc import Iterator
@@ -8,13 +7,10 @@ from pathlib import Path
 from benchmarks.rating.load import Browser, Failed
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 @contextmanager
-def serving(command: list[str], port: int, path: str, folder: Path, environment: dict[str, str]) -> Iterator[None]:
+def serving(
+    command: list[str], port: int, path: str, folder: Path, environment: dict[str, str]
+) -> Iterator[None]:
     """Run a server until the block ends, once `path` answers."""
     log = folder / "server.log"
     with log.open("w") as output:

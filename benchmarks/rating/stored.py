@@ -41,10 +41,14 @@ def seed(designs: dict[str, tuple[int, float]]) -> dict[str, Any]:
     studies = {}
     for name, (items, rated) in designs.items():
         design: dict[str, Any] = {"protocol_text": PROTOCOL, "sample_size": items // SYSTEMS}
-        study = create_study(project, name, "benchmark", project.datasets.get(), project.systems.all(), **design)
+        study = create_study(
+            project, name, "benchmark", project.datasets.get(), project.systems.all(), **design
+        )
         launch_study(study)
         _rate_in_advance(study, int(3 * items * rated))
-        entry = Recruitment.objects.create(study=study, channel="link", identity="parameter", id_parameter="id")
+        entry = Recruitment.objects.create(
+            study=study, channel="link", identity="parameter", id_parameter="id"
+        )
         results = reverse("results:overview", args=[project.slug, study.pk])
         studies[name] = {"link": reverse("crowd:join", args=[entry.key]), "results": results}
     client = Client()
@@ -54,7 +58,10 @@ def seed(designs: dict[str, tuple[int, float]]) -> dict[str, Any]:
 
 def audit() -> dict[str, int]:
     over_cap = Item.objects.annotate(n=Count("ratings")).filter(n__gt=F("target"))
-    return {"collected": Rating.objects.submitted().filter(origin="collected").count(), "over_cap": over_cap.count()}
+    return {
+        "collected": Rating.objects.submitted().filter(origin="collected").count(),
+        "over_cap": over_cap.count(),
+    }
 
 
 def _add_corpus(project: Project, size: int) -> None:
@@ -63,7 +70,9 @@ def _add_corpus(project: Project, size: int) -> None:
     Source.objects.bulk_create(terms, batch_size=1000)
     for number in range(SYSTEMS):
         system = project.systems.create(name=f"System {number}")
-        outputs = (Output(system=system, source=term, text=f"Definition number {term.key}.") for term in terms)
+        outputs = (
+            Output(system=system, source=term, text=f"Definition number {term.key}.") for term in terms
+        )
         Output.objects.bulk_create(outputs, batch_size=1000)
 
 
@@ -74,7 +83,9 @@ def _rate_in_advance(study: Study, ratings: int) -> None:
         rater, _ = study.project.participants.get_or_create(channel="import", external_id=f"earlier {turn}")
         enrolment = study.enrolments.create(participant=rater)
         made = (
-            Rating(item_id=pk, enrolment=enrolment, origin="imported", answers={"quality": (pk + turn) % 4 + 1})
+            Rating(
+                item_id=pk, enrolment=enrolment, origin="imported", answers={"quality": (pk + turn) % 4 + 1}
+            )
             for pk in items[: ratings - start]
         )
         Rating.objects.bulk_create(made, batch_size=1000)

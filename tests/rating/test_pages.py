@@ -9,7 +9,7 @@ from django.test import Client
 from evalplatform.rating.sitting import visit_url
 from evalplatform.studies.models import Rating
 from evalplatform.studies.visits import revoke_visit
-from evalplatform.web.logs import TokenHidingFormatter
+from evalplatform.web.logs import TextFormatter
 from tests.factories import make_study
 from tests.studies.raters import PAIRWISE, PLAIN, enter, first_turn
 
@@ -140,7 +140,7 @@ def test_a_member_who_is_removed_loses_their_link(project, annotator, client_of,
 
 def test_a_token_stays_out_of_the_log(home):
     record = logging.makeLogRecord({"msg": "Not Found: %s", "args": (f"{home}7/",)})
-    assert home.split("/")[2] not in TokenHidingFormatter().format(record)
+    assert home.split("/")[2] not in TextFormatter().format(record)
 
 
 def test_answers_that_could_not_be_stored_come_back_to_be_sent_again(rater, home):
