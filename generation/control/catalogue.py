@@ -5,7 +5,9 @@ from generation.definitions.catalogue import PAPER_GENERATOR, SMALL_BART, SMALL_
 from generation.specs import MethodSpec, TrainerSpec
 
 
-def _controller(name: str, title: str, description: str, config: type, path: str) -> MethodSpec:
+def _controller(
+    name: str, title: str, description: str, config: type, path: str, **small: object
+) -> MethodSpec:
     return MethodSpec(
         name=name,
         task="definition",
@@ -14,6 +16,7 @@ def _controller(name: str, title: str, description: str, config: type, path: str
         config=config,
         implementation=f"generation.control.{path}",
         paper={"model": PAPER_GENERATOR},
+        small=small,
         conditions=configs.CONDITIONS,
         chunk_size=1,
     )
@@ -40,6 +43,7 @@ METHODS = (
         "Shifts each token's score by the difference between a journal and a news expert.",
         configs.DExpertsConfig,
         "dexperts:DExperts",
+        samples=5,
     ),
     _controller(
         "gedi",
@@ -47,6 +51,7 @@ METHODS = (
         "Weights each token by how likely it makes the wanted style under a guiding model.",
         configs.GediConfig,
         "gedi:Gedi",
+        samples=5,
     ),
     _controller(
         "pplm",
@@ -54,6 +59,7 @@ METHODS = (
         "Nudges the decoder's memory along a classifier's gradient at each token. Slow.",
         configs.PplmConfig,
         "pplm:Pplm",
+        samples=3,
     ),
 )
 
@@ -106,7 +112,7 @@ TRAINERS = (
         data="style",
         config=configs.GediTrainingConfig,
         implementation="generation.control.gedi_training:train_gedi",
-        small={**SMALL_BART, "max_steps": 150, "learning_rate": 5e-5, "max_test_examples": 200},
+        small={**SMALL_BART, "max_steps": 100, "learning_rate": 5e-5, "max_test_examples": 200},
     ),
     TrainerSpec(
         name="pplm",

@@ -78,7 +78,7 @@ SMALL_TRAINING = {"max_input_tokens": 128, "max_validation_examples": 32, "check
 SMALL_BART = {
     **SMALL_TRAINING,
     "base_model": "facebook/bart-base",
-    "max_steps": 200,
+    "max_steps": 150,
     "warmup_steps": 10,
 }
 
