@@ -121,7 +121,7 @@ def test_the_main_job(admin, transactional_db, page, shared, tmp_path):
         imported = f"{user.home}/studies/{Dataset.objects.get().studies.get().pk}/"
         for name, query in [("all_raters", ""), ("raters_001_002", "?rater=001&rater=002&test=t")]:
             shown = user.read(f"{imported}results/{query}")
-            assert f"{expected[name]['alpha']['ordinal']:.2f}" in shown
+            assert f"{expected[name]['alpha']['ordinal']:.3f}" in shown
             assert all(f"{one['mean']:.2f}" in shown for one in expected[name]["systems"].values())
         assert all(f"{one['t']:.2f}" in shown for one in expected[name]["independent_t_on_ratings"].values())
         printed = site.run("analyze", user.export(imported), "--question=fluency", "--json").stdout

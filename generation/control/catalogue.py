@@ -112,7 +112,7 @@ TRAINERS = (
         data="style",
         config=configs.GediTrainingConfig,
         implementation="generation.control.gedi_training:train_gedi",
-        small={**SMALL_BART, "max_steps": 100, "learning_rate": 5e-5, "max_test_examples": 200},
+        small={**SMALL_BART, "max_steps": 80, "learning_rate": 5e-5, "max_test_examples": 200},
     ),
     TrainerSpec(
         name="pplm",

@@ -78,7 +78,7 @@ SMALL_TRAINING = {"max_input_tokens": 128, "max_validation_examples": 32, "check
 SMALL_BART = {
     **SMALL_TRAINING,
     "base_model": "facebook/bart-base",
-    "max_steps": 150,
+    "max_steps": 100,
     "warmup_steps": 10,
 }
 
@@ -115,7 +115,7 @@ TRAINERS = (
             **SMALL_TRAINING,
             "base_model": "distilbert/distilgpt2",
             "batch_size": 4,
-            "max_steps": 80,
+            "max_steps": 60,
             "warmup_steps": 10,
         },
     ),

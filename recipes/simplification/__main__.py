@@ -1,6 +1,7 @@
 """python -m recipes.simplification DATA WORK"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from recipes import command_line
@@ -9,11 +10,16 @@ from recipes.simplification.report import write_report
 from recipes.simplification.running import MODELS, VARIANTS, simplify, train_model
 from recipes.workspace import Workspace
 
+# The planner is cheap to run, and is scored on all the test documents.
+SMALL_TEST_DOCUMENTS = 60
+
 
 def run_recipe(data: Path, workspace: Workspace) -> str:
     corpora = {name: load_corpus(data, name) for name in FILES}
     workspace.claim()
     manifests = {model: train_model(model, corpora[name], workspace) for model, name in MODELS.items()}
+    if workspace.preset == "small":
+        corpora = {name: replace(one, test=one.test[:SMALL_TEST_DOCUMENTS]) for name, one in corpora.items()}
     generated = {
         variant: simplify(variant, corpora[name], workspace)
         for name, variants in VARIANTS.items()

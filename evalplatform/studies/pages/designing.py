@@ -14,6 +14,8 @@ from evalplatform.studies.pages.forms import DesignForm, RulesForm, StartForm
 from evalplatform.studies.quotas import change_rules
 from evalplatform.web.pages import reporting
 
+SUGGESTED_BY_LINKS = ("split", "stratify_by", "strata", "per_stratum")
+
 
 @project_view()
 def new_study(request: HttpRequest, project: Project) -> HttpResponse:
@@ -29,6 +31,7 @@ def new_study(request: HttpRequest, project: Project) -> HttpResponse:
         "name": f"{name.replace('-', ' ').capitalize()}: {dataset}"[:200],
         "systems": systems or list(systems_of(dataset)),
         "ratings_per_item": protocol.assignment.ratings_per_item,
+        **{field: request.GET[field] for field in SUGGESTED_BY_LINKS if field in request.GET},
     }
     form = DesignForm(dataset, protocol, request.POST or None, initial=initial)
     if form.is_valid():
