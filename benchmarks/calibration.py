@@ -6,7 +6,7 @@ Every simulated system is equally good, so a test at the 5% level should reject 
 import argparse
 import sys
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -113,7 +113,7 @@ def false_positive_rates(
 
 
 def alpha_coverage(scenario: Scenario, runs: int, seed: int = 2) -> float:
-    """How often alpha's interval holds the mean alpha of all the simulated studies."""
+    """How often alpha's interval holds the mean alpha of all the studies, each with new raters."""
     generator = np.random.default_rng(seed)
     latent = scenario.scale.before_cutting(scenario.variances)
     studies = (
@@ -125,6 +125,12 @@ def alpha_coverage(scenario: Scenario, runs: int, seed: int = 2) -> float:
     return sum(each.ci is not None and each.ci[0] <= centre <= each.ci[1] for each in found) / runs
 
 
+def with_raters_alike(scenario: Scenario) -> Scenario:
+    """Alpha's interval is for the raters at hand, so it should hold where changing them changes nothing."""
+    shares = scenario.variances
+    return replace(scenario, variances=replace(shares, rater=0, noise=shares.noise + shares.rater))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=2000)
@@ -134,17 +140,23 @@ def main() -> None:
     parser.add_argument(
         "--alpha", type=int, default=0, metavar="N", help="also check alpha's interval in N runs"
     )
+    parser.add_argument(
+        "--design", default="", metavar="WORD", help="only the designs with this in their name"
+    )
     options = parser.parse_args()
     missed = []
-    for scenario in SCENARIOS:
+    scenarios = [each for each in SCENARIOS if options.design.lower() in each.name.lower()]
+    if not scenarios or options.runs < 1:
+        parser.error("there is nothing to simulate")
+    for scenario in scenarios:
         rates = false_positive_rates(scenario, options.runs, options.mixed)
         print(scenario.name)
         for name, (rejected, tried) in rates.items():
             print(f"  {name:<22}{rejected / tried:7.2%} of {tried:,}")
         if options.alpha and scenario.design.ratings_per_item > 1:
-            print(
-                f"  alpha's interval covers {alpha_coverage(scenario, options.alpha):.1%} of {options.alpha:,}"
-            )
+            for name, each in (("alike", with_raters_alike(scenario)), ("who differ", scenario)):
+                covered = alpha_coverage(each, options.alpha)
+                print(f"  alpha's interval covers {covered:.1%} of {options.alpha:,}, with raters {name}")
         if not TARGET[0] <= rates["default"][0] / options.runs <= TARGET[1]:
             missed.append(scenario.name)
     if missed:

@@ -6,6 +6,7 @@ only the fit is timed, with its standard errors, in CPU seconds.
 
 import argparse
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -35,8 +36,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, nargs="?", default=FLUENCY)
     parser.add_argument("--question", default="fluency")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=1, help="clmm takes most of the time")
     options = parser.parse_args()
+    if not shutil.which("Rscript"):
+        parser.error("Rscript is not on the PATH; on Debian, install r-cran-ordinal")
+    if not options.file.is_file():
+        parser.error(
+            f"{options.file} does not exist; name a file with rater, source_id, output_id and system"
+        )
     question = Question(options.question)
     ratings = RatingsFile(options.file, Columns(), [question]).evidence(Selection()).ratings(question)
     ours, theirs = [], []

@@ -7,6 +7,7 @@ reads and analyses them all; "again" is any later visit. The charts load afterwa
 import os
 import re
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -25,6 +26,7 @@ from evalplatform.stats.simulation import Scale, draw_answers, lay_out
 
 SIZES = (10_000, 100_000)
 REPEATS = 3
+MOST_SECONDS, MOST_GROWTH = 1.5, 11
 
 
 def fill_study(size: int) -> Any:
@@ -120,10 +122,15 @@ def main() -> None:
         firsts = []
         for size in SIZES:
             found = measure(client, fill_study(size))
-            firsts.append(found["first"][0])
+            firsts.append(found["first"])
             for name, (cpu, wall) in found.items():
                 print(f"{size:>7,} ratings, {name:<9}{cpu:6.2f} s CPU {wall:6.2f} s wall")
-    print(f"Ten times the ratings took {firsts[1] / firsts[0]:.1f} times the CPU.")
+    (small_cpu, _), (cpu, wall) = firsts
+    print(f"Ten times the ratings took {cpu / small_cpu:.1f} times the CPU.")
+    if wall > MOST_SECONDS or cpu / small_cpu > MOST_GROWTH:
+        sys.exit(
+            f"The target is at most {MOST_SECONDS} s for a first visit, and {MOST_GROWTH} times the CPU."
+        )
 
 
 if __name__ == "__main__":

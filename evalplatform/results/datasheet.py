@@ -7,8 +7,9 @@ from evalplatform.results.analysis.results import Analysis, QuestionResults
 from evalplatform.results.paper.catalogue import SIMULATED_NOTE
 from evalplatform.results.paper.formats import markdown_text
 from evalplatform.results.paper.html_report import software
-from evalplatform.results.paper.methods_text import describe_agreement, describe_tests, listing
+from evalplatform.results.paper.methods_text import describe_agreement, describe_tests
 from evalplatform.results.study_design import design_of
+from evalplatform.stats.findings import listing
 from evalplatform.stats.power import smallest_effect
 from evalplatform.stats.ratings import count_distinct
 from evalplatform.studies.models import Study
@@ -83,7 +84,7 @@ def _design(study: Study, analysis: Analysis, here: bool) -> Iterator[Entry]:
     ]
     yield known("3.1.1 Items evaluated for each system", "; ".join(sizes))
     yield known("3.1.2 How the items were selected", if_here(facts.sampling(study)))
-    effect = smallest_effect(design_of(study)) if here and not protocol.is_pairwise else None
+    effect = smallest_effect(design_of(study)) if here else None
     power = (
         f"With typical variances, the design has 80% power for d = {effect:.2f} after Holm." if effect else ""
     )

@@ -15,7 +15,7 @@ from evalplatform.corpus.models import Score, System, SystemScore
 from evalplatform.results.analysis.evidence import Declared, Details, Evidence, Metric
 from evalplatform.results.records import Answered, Rater, Shown, assemble
 from evalplatform.stats.ratings import cell_name
-from evalplatform.studies.models import ItemOutput, Participant, Rating, Study
+from evalplatform.studies.models import ItemOutput, Participant, Rating, RatingRevision, Study
 
 IDS_AT_A_TIME = 500
 
@@ -35,10 +35,13 @@ def digest(*parts: object) -> str:
 def ratings_version(study: Study) -> str:
     """Changes whenever anything that the results depend on does."""
     ratings = submitted(study).aggregate(Count("pk"), Sum("pk"), Max("changed_at"))
+    # A change can commit after one with a later time, so the latest time alone would miss it.
+    changes = ratings["changed_at__max"] and RatingRevision.objects.filter(rating__item__study=study).count()
     excluded = study.enrolments.exclude(excluded_at=None).order_by("pk").values_list("pk", flat=True)
     systems = study.systems.values_list("name", "condition")
     design = (study.pk, study.created_at, study.name, study.protocol_text, study.item_count)
-    return digest(design, ratings, list(excluded), list(systems), list(study.hypotheses.values_list("pk")))
+    hypotheses = study.hypotheses.values_list("pk")
+    return digest(design, ratings, changes, list(excluded), list(systems), list(hypotheses))
 
 
 @lru_cache(maxsize=4)

@@ -1,5 +1,6 @@
 """What a design can find and what it costs, for one of a study's questions."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -10,7 +11,7 @@ from evalplatform.results.paper import table as t
 from evalplatform.results.paper.table import Cell, Column, Row, Table
 from evalplatform.stats import power
 from evalplatform.stats.inference import BOOTSTRAP_SEED, Estimate
-from evalplatform.stats.planning import RUNS, Pilot, learn_from_pilot, simulate_power
+from evalplatform.stats.planning import RUNS, Pilot, learn_from_choices, learn_from_pilot, simulate_power
 from evalplatform.stats.power import Design, Variances
 from evalplatform.stats.ratings import Question, cross
 from evalplatform.stats.simulation import Scale
@@ -34,7 +35,7 @@ class Pay:
 
 @dataclass(frozen=True)
 class Plan:
-    """`difference` is in the answers' own units: points, or a share between 0 and 1."""
+    """`difference` is in the answers' own units: points, or a share or a margin of wins from 0 to 1."""
 
     design: Design
     difference: float
@@ -53,15 +54,17 @@ class Plan:
     def smallest_difference(self) -> float | None:
         d = power.smallest_effect(self.design, self.basis.variances)
         values = self.basis.scale.values
-        return d * self.basis.scale.sd if d and d * self.basis.scale.sd <= values[-1] - values[0] else None
+        widest = 1 if self.design.pairwise else values[-1] - values[0]
+        return d * self.basis.scale.sd if d and d * self.basis.scale.sd <= widest else None
 
     @property
     def runs(self) -> int:
         """How many studies to simulate: none, where that would take too long."""
         design = self.design
-        if design.ratings > MOST_SIMULATED_RATINGS or design.systems > MOST_SIMULATED_SYSTEMS:
+        passes = math.comb(design.systems, 2) if design.pairwise else 1
+        if passes * design.ratings > MOST_SIMULATED_RATINGS or design.systems > MOST_SIMULATED_SYSTEMS:
             return 0
-        work = design.ratings + 150 * design.systems**2
+        work = passes * design.ratings + 150 * design.systems**2
         return max(FEWEST_RUNS, min(RUNS, round(4_000_000 // work, -2)))
 
     def simulate(self) -> Estimate:
@@ -88,6 +91,8 @@ class Plan:
 
 def typical_basis(question: Question, share_of_yes: float) -> Pilot:
     """Without a pilot: answers spread evenly over the scale, and typical variances."""
+    if question.pairwise:
+        return Pilot(Variances(), Scale.even([-1.0, 1.0]))
     if question.level == "binary":
         return Pilot(Variances(), Scale((0.0, 1.0), (1 - share_of_yes, share_of_yes)))
     low, high = question.bounds or (0, 100)
@@ -97,9 +102,10 @@ def typical_basis(question: Question, share_of_yes: float) -> Pilot:
 @lru_cache(maxsize=4)
 def pilot_basis(analysis: Analysis, key: str) -> Pilot | None:
     """A large pilot is cut to a seeded sample of its sources."""
-    ratings = analysis.questions[key].ratings
+    results = analysis.questions[key]
+    ratings, learn = results.ratings, learn_from_choices if results.question.pairwise else learn_from_pilot
     groups = cross(ratings.group.codes)
     sizes = np.bincount(groups)
     order = np.random.default_rng(BOOTSTRAP_SEED).permutation(len(sizes))
     kept = order[: max(2, int((np.cumsum(sizes[order]) <= MOST_PILOT_RATINGS).sum()))]
-    return learn_from_pilot(ratings.take(np.isin(groups, kept)))
+    return learn(ratings.take(np.isin(groups, kept)))

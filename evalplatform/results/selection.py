@@ -3,10 +3,9 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from evalplatform.results.analysis.evidence import Evidence
+from evalplatform.results.analysis.evidence import Evidence, describe_chosen
 from evalplatform.results.analysis.results import Analysis
 from evalplatform.results.loading import load_evidence, ratings_version
-from evalplatform.results.paper.methods_text import listing
 from evalplatform.stats.compare import Method
 from evalplatform.studies.models import Study
 
@@ -30,8 +29,7 @@ class Selection:
         evidence = evidence.standardised() if self.z_scores else evidence
         if self.raters:
             evidence = evidence.take(evidence.rows.rater.among(self.raters))
-            named = listing(self.raters) if len(self.raters) <= 10 else f"{len(self.raters)} chosen raters"
-            scope.append(f"Only ratings by {named} are included.")
+            scope.append(describe_chosen(self.raters, evidence.rows.rater.present()))
         if self.where:
             split, _, level = self.where.partition("=")
             scope.append(f"Only the subgroup {evidence.splits[split].title}: {level} is included.")

@@ -19,6 +19,11 @@ def design_of(study: Study) -> Design:
         )
         sources = len({group or pk for group, pk in keys})
         links = float(ItemOutput.objects.filter(item__study=launched).count())
+    elif study.stratify_by:
+        # Strata are drawn from all the sources, so a few say nothing about the size.
+        items = plan_items(study).items
+        sources = len({item.source.group or item.source.pk for item in items})
+        links = sum(len(outputs) for item in items for outputs in item.outputs)
     else:
         plan = plan_items(study, SAMPLED_SOURCES)
         drawn = min(plan.eligible_sources, study.sample_size or plan.eligible_sources)
@@ -38,4 +43,5 @@ def design_of(study: Study) -> Design:
         outputs_per_source=max(1, round(links / max(1, sources) / names)),
         ratings_per_item=max(1, study.ratings_per_item),
         items_per_rater=None if rules.everyone_rates_all else each or DEFAULT_ITEMS_PER_RATER,
+        pairwise=protocol.is_pairwise,
     )

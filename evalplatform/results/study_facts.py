@@ -7,7 +7,8 @@ from django.db.models import Q
 from django.utils.html import strip_tags
 
 from evalplatform.results.loading import submitted
-from evalplatform.results.paper.methods_text import listing, plural
+from evalplatform.results.paper.methods_text import plural
+from evalplatform.stats.findings import listing
 from evalplatform.studies.models import Enrolment, Rating, Study
 from evalplatform.studies.protocols.questions import Question
 from evalplatform.web.markdown import render_markdown
@@ -46,9 +47,22 @@ def scale_of(question: Question) -> str:
 def sampling(study: Study) -> str:
     if study.items_from:
         return "The items were those of an earlier run."
+    by_paragraph = study.protocol.display.unit == "paragraph" and study.dataset.kind == "documents"
+    draws = []
     if study.sample_size:
-        return f"Up to {plural(study.sample_size, 'source')} were drawn at random (seed {study.seed})."
-    return "Every eligible source was used."
+        draws.append(f"up to {plural(study.sample_size, 'source')}")
+    if by_paragraph and study.paragraphs_per_source:
+        draws.append(f"up to {plural(study.paragraphs_per_source, 'paragraph')} of each source")
+    if study.stratify_by and study.per_stratum:
+        units = plural(study.per_stratum, "paragraph" if by_paragraph else "source")
+        draws.append(f"up to {units} for each value of {study.stratify_by}")
+    sentences = [f"We drew at random {', then '.join(draws)} (seed {study.seed})."] * bool(draws)
+    if study.stratify_by:
+        wanted = (
+            f"{study.stratify_by} {' or '.join(study.strata)}" if study.strata else f"a {study.stratify_by}"
+        )
+        sentences.append(f"Only texts with {wanted} were eligible, and none that a reference deletes.")
+    return " ".join(sentences) or "Every eligible source was used."
 
 
 def recruitment(study: Study) -> str:

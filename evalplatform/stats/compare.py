@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from evalplatform.stats import contrasts, preferences
+from evalplatform.stats.balance import OTHER_RATERS, have_other_raters
 from evalplatform.stats.contrasts import Comparison, SourceMeans
 from evalplatform.stats.describe import summarise_systems
 from evalplatform.stats.inference import holm
@@ -141,6 +142,11 @@ def _compare_each(
         found = [
             contrasts.paired_test(means, a, b).in_units_of(contrasts.pooled_sd(values[a], values[b]))
             for a, b in rated
+        ]
+    if not (test == "mixed" and fit and "rater" in fit.sds):
+        found = [
+            c.noting(OTHER_RATERS) if c.p is not None and have_other_raters(ratings, c.a, c.b) else c
+            for c in found
         ]
     by_pair = dict(zip(rated, found, strict=True))
     unrated = "One of them has no ratings."

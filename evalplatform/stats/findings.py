@@ -1,5 +1,7 @@
 """A plain sentence for each comparison. A difference that was not shown is never called absent."""
 
+from collections.abc import Sequence
+
 from evalplatform.stats.contrasts import Comparison
 from evalplatform.stats.ratings import Question
 
@@ -12,6 +14,10 @@ TEST_NAMES = {
     "z": "two-proportion z-test",
     "mixed": "mixed model",
 }
+
+
+def listing(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def format_number(value: float, digits: int = 2) -> str:
@@ -44,7 +50,8 @@ def state_finding(comparison: Comparison, question: Question) -> str:
         return f"{a} and {b} could not be tested on {topic}. {comparison.note}".strip()
     p = format_p(comparison.p_adjusted)
     evidence = f"{TEST_NAMES[comparison.test]}{', one-sided' if comparison.one_sided else ''}"
-    evidence += f", p {p}" if p.startswith("<") else f", p = {p}"
+    evidence += ", p" if comparison.p_adjusted == comparison.p else ", Holm-adjusted p"
+    evidence += f" {p}" if p.startswith("<") else f" = {p}"
     if not question.has_mean:
         if comparison.significant:
             return f"{a} and {b} got different answers on {topic} ({evidence})."

@@ -1,6 +1,6 @@
 """Power by simulating the design itself, and the variances that a pilot gives for it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -8,8 +8,8 @@ from evalplatform.stats.compare import Method, compare_systems
 from evalplatform.stats.inference import Estimate, wilson_interval
 from evalplatform.stats.mixed.model import fit_mixed
 from evalplatform.stats.power import Design, Variances
-from evalplatform.stats.ratings import Question, Ratings
-from evalplatform.stats.simulation import Scale, draw_answers, lay_out
+from evalplatform.stats.ratings import Factor, Question, Ratings, cross
+from evalplatform.stats.simulation import Scale, draw_answers, draw_choices, lay_out
 
 RUNS = 1000
 LAYOUTS = 10
@@ -25,17 +25,18 @@ def simulate_power(
     design: Design, difference: float, scale: Scale, variances: Variances, runs: int = RUNS, seed: int = 0
 ) -> Estimate:
     """How often the default test finds a true `difference` in the right direction, after Holm."""
-    shift = scale.shift_for(difference)
+    shift = scale.shift_for(difference, pairwise=design.pairwise)
     if shift is None:
         return Estimate()
     generator, latent = np.random.default_rng(seed), scale.before_cutting(variances)
     layouts = [lay_out(design, generator) for _ in range(LAYOUTS)]
-    found = 0
+    draw = draw_choices if design.pairwise else draw_answers
+    question, found = Question("answer", "interval", pairwise=design.pairwise), 0
     for run in range(runs):
-        ratings = draw_answers(layouts[run % LAYOUTS], latent, scale, generator, shift)
+        ratings = draw(layouts[run % LAYOUTS], latent, scale, generator, shift)
         found += any(
             c.significant and {c.a, c.b} == {"0", "1"} and ((c.estimate or 0) > 0) == (c.a == "0")
-            for c in compare_systems(ratings, Question("answer", "interval"), Method())
+            for c in compare_systems(ratings, question, Method())
         )
     return Estimate(found / runs, wilson_interval(found / runs, runs))
 
@@ -59,3 +60,11 @@ def learn_from_pilot(ratings: Ratings) -> Pilot | None:
     total = sum(found.values())
     shares = {n: found[holder] / total * typical[n] / pooled[holder] for n, holder in holders.items()}
     return Pilot(Variances(**shares), Scale.observed(ratings.values))
+
+
+def learn_from_choices(choices: Ratings) -> Pilot | None:
+    """The same for a pairwise pilot: each pair counts as a system, and each choice as a margin."""
+    pairs = Factor.numbered(cross(choices.system.codes, choices.opponent.codes))
+    margins = 2 * choices.values - 1
+    pilot = learn_from_pilot(replace(choices, system=pairs, values=margins))
+    return pilot and replace(pilot, scale=Scale.observed(np.concatenate([margins, -margins])))

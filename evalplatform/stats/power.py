@@ -30,7 +30,8 @@ class Variances:
 class Design:
     """`outputs_per_source` counts one system's items: conditions times samples times paragraphs.
 
-    Without `items_per_rater`, the same `ratings_per_item` raters rate everything.
+    Without `items_per_rater`, the same `ratings_per_item` raters rate everything. In a `pairwise`
+    design, each pair of systems has `outputs_per_source` items.
     """
 
     sources: int
@@ -38,10 +39,12 @@ class Design:
     outputs_per_source: int = 1
     ratings_per_item: int = 1
     items_per_rater: int | None = None
+    pairwise: bool = False
 
     @property
     def items(self) -> int:
-        return self.sources * self.systems * self.outputs_per_source
+        entries = math.comb(self.systems, 2) if self.pairwise else self.systems
+        return self.sources * entries * self.outputs_per_source
 
     @property
     def ratings(self) -> int:
@@ -83,9 +86,12 @@ def design_power(design: Design, d: float, variances: Variances | None = None) -
         return 0.0
     shares = variances or Variances()
     # A rater's leniency cancels only when the same raters rate both systems.
-    per_rating = shares.noise + (shares.rater if design.raters > design.ratings_per_item else 0)
+    cancels = design.raters <= design.ratings_per_item and not design.pairwise
+    per_rating = shares.noise + (0 if cancels else shares.rater)
     per_output = shares.output + per_rating / design.ratings_per_item
-    per_source = 2 * (shares.interaction + per_output / design.outputs_per_source)
+    per_system = shares.interaction + per_output / design.outputs_per_source
+    # A choice is a difference already, so its source's share does not cancel.
+    per_source = shares.source + per_system if design.pairwise else 2 * per_system
     shift = d * math.sqrt(design.sources / max(per_source, 1e-12))
     return t_test_power(shift, design.sources - 1, design.significance)
 

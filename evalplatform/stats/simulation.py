@@ -8,7 +8,7 @@ import numpy as np
 from scipy import optimize, special
 
 from evalplatform.stats.power import Design, Variances
-from evalplatform.stats.ratings import Factor, Floats, Ratings, cross
+from evalplatform.stats.ratings import Codes, Factor, Floats, Ratings, cross
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(64)
 LARGEST_SHIFT = 8.0
@@ -42,11 +42,12 @@ class Scale:
         passed = special.ndtr((centres[:, None] - self.thresholds) / sd)
         return self.values[0] + passed @ np.diff(self.values)
 
-    def shift_for(self, difference: float) -> float | None:
+    def shift_for(self, difference: float, *, pairwise: bool = False) -> float | None:
         """How far apart two systems must be to differ by `difference` points, if they can."""
 
         def gap(shift: float) -> float:
-            return float(np.diff(self.expected(np.array([-shift / 2, shift / 2])))[0]) - difference
+            centres = [0, shift] if pairwise else [-shift / 2, shift / 2]
+            return float(np.diff(self.expected(np.array(centres)))[0]) - difference
 
         return float(optimize.brentq(gap, 0, LARGEST_SHIFT)) if gap(LARGEST_SHIFT) > 0 else None
 
@@ -68,8 +69,11 @@ class Scale:
 
 
 def lay_out(design: Design, generator: np.random.Generator) -> Ratings:
-    """A balanced assignment: every item once before any twice, and sources spread over raters."""
-    per_source = design.systems * design.outputs_per_source
+    """A balanced assignment: every item once before any twice, and sources spread over raters.
+
+    In a pairwise design, `system` numbers the pairs.
+    """
+    per_source = design.items // design.sources
     rounds = []
     for _ in range(design.ratings_per_item):
         items = generator.permuted(np.arange(design.items).reshape(-1, per_source), axis=1)
@@ -95,9 +99,32 @@ def draw_answers(
     layout: Ratings, latent: Variances, scale: Scale, generator: np.random.Generator, shift: float = 0.0
 ) -> Ratings:
     """Answers for `layout`. System 0 is `shift` above system 1, and any others lie half-way."""
+    return _draw(layout, shift * _standing(layout.system.codes), latent, scale, generator)
+
+
+def draw_choices(
+    layout: Ratings, latent: Variances, scale: Scale, generator: np.random.Generator, shift: float = 0.0
+) -> Ratings:
+    """The same for a pairwise layout, on a `scale` of margins from -1 to 1."""
+    pairs = len(layout.system.labels)
+    first, second = (side[layout.system.codes] for side in np.triu_indices(math.isqrt(2 * pairs) + 1, 1))
+    # Pairs are shown in random order, so a rater's liking for one side is noise.
+    latent = replace(latent, rater=0, noise=latent.noise + latent.rater)
+    margins = _draw(layout, shift * (_standing(first) - _standing(second)), latent, scale, generator).values
+    return replace(
+        layout, system=Factor.numbered(first), opponent=Factor.numbered(second), values=(margins + 1) / 2
+    )
+
+
+def _standing(system: Codes) -> Floats:
+    return ((system == 0).astype(float) - (system == 1)) / 2
+
+
+def _draw(
+    layout: Ratings, scores: Floats, latent: Variances, scale: Scale, generator: np.random.Generator
+) -> Ratings:
     source, system = layout.source.codes, layout.system.codes
     factors = (source, cross(source, system), layout.unit.codes, layout.rater.codes, layout.rating)
-    scores = shift / 2 * ((system == 0).astype(float) - (system == 1))
     for codes, share in zip(factors, astuple(latent), strict=True):
         scores += generator.normal(0, math.sqrt(share), codes.max() + 1)[codes]
     return replace(layout, values=np.array(scale.values)[np.searchsorted(scale.thresholds, scores)])

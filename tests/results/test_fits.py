@@ -24,6 +24,8 @@ def test_models_are_fitted_by_one_job_and_kept_until_the_ratings_change(study, r
     add_ratings(study, "dee", lambda item: {"ease": item.pk % 90})
     assert OUTDATED in reader.get(fitted.context["refresh_url"], headers={"HX-Request": "true"}).text
     assert OUTDATED in reader.get(url(study, "exhibit", "comparisons", "md"), MIXED).text
+    for file in (("comparisons", "csv"), ("differences-chart", "svg")):
+        assert "Model out of date" in reader.get(url(study, "exhibit", *file), MIXED).text
     assert Job.objects.count() == 1
     reader.get(url(study, "systems"), MIXED)
     run_jobs()

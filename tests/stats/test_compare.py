@@ -1,5 +1,5 @@
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats import multitest, multivariate, proportion
 
+from evalplatform.stats.balance import OTHER_RATERS, have_other_raters
 from evalplatform.stats.compare import (
     Method,
     compare_conditions,
@@ -20,7 +21,7 @@ from evalplatform.stats.describe import clustered_mean
 from evalplatform.stats.findings import format_p, state_finding
 from evalplatform.stats.inference import holm
 from evalplatform.stats.preferences import bradley_terry, head_to_head
-from evalplatform.stats.ratings import Question
+from evalplatform.stats.ratings import Factor, Question
 from tests.stats.samples import by_source, from_rows
 
 SCALE, BINARY = Question("quality"), Question("fluent", "binary")
@@ -142,8 +143,8 @@ def test_a_finding_names_the_higher_system_and_an_open_one_its_range():
         "(95% interval 1.72 to 3.08; paired t-test by source, p < 0.001)."
     )
     assert state_finding(a_against_b(by_source(A=[1, 3, 2], B=[2, 2, 3])), SCALE) == (
-        "These ratings do not settle whether B or A is ahead on quality (paired t-test by source, p = 0.667). "
-        "B minus A could be anywhere from −2.54 to 3.20 points."
+        "These ratings do not settle whether B or A is ahead on quality "
+        "(paired t-test by source, p = 0.667). B minus A could be anywhere from −2.54 to 3.20 points."
     )
 
 
@@ -200,3 +201,32 @@ def test_head_to_head_counts_both_orders_and_half_a_tie():
         choices([(0, "A", "B", 1), (1, "B", "A", 0), (2, "B", "A", 0.5), (3, "A", "C", 0)]), "A", "B"
     )
     assert (found.estimate, found.p) == pytest.approx((2 / 3, stats.ttest_1samp([1, 1, 0], 0).pvalue))
+
+
+def test_a_finding_says_when_its_p_is_adjusted():
+    ratings = by_source(A=[4, 4, 3, 4, 4], B=[1, 2, 1, 2, 1], C=[3, 3, 3, 4, 2])
+    said = {
+        correction: state_finding(compare_systems(ratings, SCALE, Method(correction=correction))[1], SCALE)
+        for correction in ("holm", "none")
+    }
+    assert "Holm-adjusted p = 0.002" in said["holm"]
+    assert "by source, p < 0.001" in said["none"]
+
+
+@pytest.mark.parametrize(("own_raters", "test"), [(True, "paired"), (True, "t"), (False, "paired")])
+def test_systems_rated_by_different_people_carry_a_warning(own_raters, test):
+    ratings = from_rows(
+        [
+            (system if own_raters else (source + (system == "A")) % 2, source, system, source % (3 + place))
+            for source in range(20)
+            for place, system in enumerate("AB")
+        ]
+    )
+    assert (OTHER_RATERS in a_against_b(ratings, test=test).note) == own_raters
+
+
+@pytest.mark.parametrize("raters", [2, 5, 200])
+def test_random_assignment_seldom_carries_that_warning(raters):
+    ratings, generator = by_source(A=[1] * 100, B=[1] * 100), np.random.default_rng(0)
+    dealt = (Factor.numbered(generator.integers(raters, size=200)) for _ in range(2000))
+    assert sum(have_other_raters(replace(ratings, rater=each), "A", "B") for each in dealt) <= 6

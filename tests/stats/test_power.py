@@ -13,8 +13,9 @@ from evalplatform.stats.power import (
     quick_power,
     sources_needed,
 )
+from evalplatform.stats.preferences import head_to_head
 from evalplatform.stats.ratings import count_distinct, cross
-from evalplatform.stats.simulation import Scale, draw_answers, lay_out
+from evalplatform.stats.simulation import Scale, draw_answers, draw_choices, lay_out
 from tests.stats.samples import by_source
 
 FOUR_POINTS, MOSTLY_YES = Scale.even([1, 2, 3, 4]), Scale((0, 1), (0.2, 0.8))
@@ -82,3 +83,20 @@ def test_a_pilot_with_one_rating_an_item_does_not_take_everything_for_noise():
     assert sum(astuple(learnt)) == pytest.approx(1)
     assert learnt.output / learnt.noise == pytest.approx(Variances().output / Variances().noise)
     assert learn_from_pilot(by_source(A=[2, 2], B=[2, 2])) is None
+
+
+def test_power_for_choices_is_that_of_a_test_on_margins():
+    design = Design(150, 3, pairwise=True)
+    assert (design.items, Design(150, 5, pairwise=True).items) == (450, 1500)
+    assert design_power(design, 0.25) == pytest.approx(TTestPower().power(0.25, 150, 0.05 / 3))
+    design = Design(70, 2, 1, 3, 10, pairwise=True)
+    low, high = simulate_power(design, 0.25, Scale.even([-1, 1]), Variances(), runs=400).ci
+    assert low - 0.03 < design_power(design, 0.25) < high + 0.02
+
+
+def test_simulated_choices_have_the_margin_asked_for():
+    generator, scale = np.random.default_rng(0), Scale((-1, 0, 1), (0.4, 0.2, 0.4))
+    layout = lay_out(Design(20_000, 4, pairwise=True), generator)
+    choices = draw_choices(layout, Variances(), scale, generator, scale.shift_for(0.3, pairwise=True))
+    margins = [head_to_head(choices, *pair).estimate for pair in ("01", "23")]
+    assert margins == pytest.approx([0.3, 0], abs=0.02)

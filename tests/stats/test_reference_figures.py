@@ -5,6 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from evalplatform.results.analysis.evidence import Evidence
+from evalplatform.results.analysis.results import Analysis
+from evalplatform.results.paper.study_tables import summary
 from evalplatform.stats.agreement import measure_agreement
 from evalplatform.stats.compare import Method, compare_pairs, compare_systems
 from evalplatform.stats.contrasts import independent_t_test
@@ -35,8 +38,9 @@ def test_means_alphas_and_t_tests_of_the_fluency_ratings(fluency, expected, name
     }
     tests = {"paired_t_on_term_means": "paired", "independent_t_on_ratings": "t"}
     for key in tests.keys() & figures.keys():
-        for found in compare_systems(ratings, ORDINAL, Method(tests[key]))[:2]:
-            reference = dict(figures[key][f"{found.a}_{found.b}"])
+        by_pair = {f"{c.a}_{c.b}": c for c in compare_systems(ratings, ORDINAL, Method(tests[key]))}
+        for pair in figures[key].keys() - {"note"}:
+            found, reference = by_pair[pair], dict(figures[key][pair])
             if "ci95" in reference:
                 assert list(found.ci) == list(map(as_printed, reference.pop("ci95")))
             assert {f: getattr(found, FIELDS[f]) for f in reference} == {
@@ -158,3 +162,20 @@ def test_shuffled_system_names_fool_the_published_test_and_not_the_default(fluen
             rejected[test] += compare_pairs(null, ORDINAL, [("SVM", "GeDi")], Method(test))[0].significant
     assert 0.025 < rejected["paired"] / 500 < 0.075
     assert rejected["t"] / 500 > 0.1
+
+
+def test_the_second_papers_stars(expected):
+    printed = {
+        "fluency/minor": {"Reference": "*", "PG_Dyn": "*", "plan_LED_para": "*", "plan_ConBART": "**"},
+        "adequacy/major": {"Reference": "*"},
+        "simplicity/minor": {"Reference": "*", "plan_LED_para": "*"},
+        "simplicity/major": {"Reference": "*"},
+        # The paper leaves this cell bare, although its p is 0.039.
+        "simplicity/all": {"Reference": "*"},
+    }
+    for name, column in expected["cripwell_table_4"]["columns"].items():
+        rows = by_source(**{s: [1] * yes + [0] * (column["n"] - yes) for s, yes in column["yes"].items()})
+        evidence = Evidence(name, (BINARY,), rows, {"q": rows.values})
+        table = summary(Analysis(evidence, Method("z", one_sided=True, correction="none")))
+        stars = {row.cells[0].text: row.cells[1].text.lstrip("0123456789.") for row in table.rows}
+        assert {system: each for system, each in stars.items() if each} == printed.get(name, {})

@@ -14,6 +14,7 @@ def analysis_as_json(analysis: Analysis) -> dict[str, Any]:
         "questions": {key: _question(results) for key, results in analysis.questions.items()},
         "method": asdict(analysis.method),
         "simulated": analysis.evidence.simulated,
+        "scope": analysis.evidence.scope,
     }
     if analysis.evidence.splits:
         data["splits"] = {

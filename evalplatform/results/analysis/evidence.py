@@ -6,7 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evalplatform.stats.findings import listing
 from evalplatform.stats.ratings import Factor, Floats, Mask, Question, Ratings, standardise_by_rater
+
+MOST_NAMED_RATERS = 10
+
+
+def describe_chosen(chosen: Sequence[str], kept: Sequence[str]) -> str:
+    """Choosing an excluded rater does not bring their ratings back, and the sentence must not say so."""
+    named = listing(kept) if len(kept) <= MOST_NAMED_RATERS else f"{len(kept)} chosen raters"
+    sentences = [f"Only ratings by {named} are included."] * bool(kept)
+    if dropped := sorted(set(chosen) - set(kept)):
+        sentences.append(f"Chosen, but excluded or without ratings here: {listing(dropped)}.")
+    return " ".join(sentences)
 
 
 class Declared(NamedTuple):

@@ -7,16 +7,28 @@ from pathlib import Path
 import numpy as np
 
 from evalplatform.intake import values
+from evalplatform.intake.columns import lookalikes
 from evalplatform.intake.errors import IntakeError, quote
 from evalplatform.intake.records import list_names
 from evalplatform.intake.tables import Table, read_table
-from evalplatform.results.analysis.evidence import Evidence, Split
+from evalplatform.results.analysis.evidence import Evidence, Split, describe_chosen
 from evalplatform.results.analysis.results import MOST_SYSTEMS
-from evalplatform.stats.ratings import Factor, Floats, Question, Ratings, cell_name, count_distinct, cross
+from evalplatform.results.analysis.units import in_one_order, is_contradicted, is_unevenly_merged
+from evalplatform.stats.ratings import (
+    Factor,
+    Floats,
+    Mask,
+    Question,
+    Ratings,
+    cell_name,
+    count_distinct,
+    cross,
+)
 
 YES_NO = ((0.0, "No"), (1.0, "Yes"))
 CHOICES = {"a": 1.0, "tie": 0.5, "b": 0.0}
 MOST_CATEGORIES = 100
+MOST_LOOKALIKES = 3
 LARGEST_ANSWER = 1e12
 OPTIONAL = ("rating_id", "item_id", "origin", "excluded", "system_b", "condition_b")
 
@@ -64,16 +76,18 @@ class RatingsFile:
         answers = {question.key: numbers for question, numbers in parsed}
         answered = ~np.all([np.isnan(numbers) for numbers in answers.values()], axis=0)
         self._keep(answered.tolist(), "")
+        answers = {key: numbers[answered] for key, numbers in answers.items()}
+        rows, is_reversed = self._design(list(answers.values()))
         return Evidence(
             title=self.table.name,
             questions=tuple(question for question, _ in parsed),
-            rows=self._design(),
-            answers={key: numbers[answered] for key, numbers in answers.items()},
+            rows=rows,
+            answers={key: np.where(is_reversed, 1 - numbers, numbers) for key, numbers in answers.items()},
             splits={
                 name: Split(name, Factor.of(self._labels(self.table.require(name)))) for name in self.splits
             },
             simulated=simulated,
-            scope=f"Only raters {', '.join(selection.raters)}." if selection.raters else "",
+            scope=describe_chosen(selection.raters, rows.rater.present()) if selection.raters else "",
         )
 
     def _labels(self, column: str, parse: Callable[[str], str] = str) -> list[str]:
@@ -161,23 +175,20 @@ class RatingsFile:
             raise IntakeError(f"{quote(cell)} is too large to be a rating")
         return number
 
-    def _design(self) -> Ratings:
+    def _design(self, answers: list[Floats]) -> tuple[Ratings, Mask]:
+        """The rows, and those of them whose pair was turned round to match the pair's other rows."""
         source, system = self._role("source", required=True), self._role("system", required=True)
         condition, opponent = self._role("condition"), self._role("system_b")
         if any(opponent):
             opponent = list(map(cell_name, self._role("system_b", required=True), self._role("condition_b")))
             system, condition = list(map(cell_name, system, condition)), [""] * len(system)
+        system, opponent, is_reversed = in_one_order(system, opponent)
         implied = [
             " / ".join(filter(None, parts)) for parts in zip(source, system, condition, opponent, strict=True)
         ]
         ids = self._role("item_id")
         if not any(opponent):
             ids = [item or output for item, output in zip(ids, self._role("output"), strict=True)]
-        if len({(i, s) for i, s in zip(ids, source, strict=True) if i}) > len(set(ids) - {""}):
-            self.notes.append(
-                "The same id names outputs of different sources, so it is read within each source and system."
-            )
-            ids = [f"{rest} / {each}" for each, rest in zip(ids, implied, strict=True)]
         ratings = Ratings.of(
             np.zeros(len(source)),
             rater=self._role("rater", required=True),
@@ -188,7 +199,17 @@ class RatingsFile:
             unit=[given or rest for given, rest in zip(ids, implied, strict=True)],
             group=map(group_name, self._role("group"), source),
         )
-        return self._checked(ratings)
+        if any(ids) and is_contradicted(ratings, answers):
+            self.notes.append(
+                "The same id names different outputs, so it is read within each source and system."
+            )
+            ratings = replace(ratings, unit=Factor.of(map(" / ".join, zip(implied, ids, strict=True))))
+        elif any(ids) and is_unevenly_merged(ratings):
+            self.notes.append(
+                "Some ids stand for several systems' outputs, which count as one text for agreement. If "
+                "the texts differ, give each its own id."
+            )
+        return self._checked(ratings), is_reversed
 
     def _checked(self, ratings: Ratings) -> Ratings:
         if (systems := count_distinct(ratings.system.codes)) > MOST_SYSTEMS:
@@ -199,6 +220,9 @@ class RatingsFile:
         ):
             cause = f"{quote(self.roles['group'])} must be the same on all rows of a source"
             raise IntakeError(cause, file=self.table.name)
+        for role in ("system", "condition", "rater"):
+            for names in lookalikes(getattr(ratings, role).labels)[:MOST_LOOKALIKES]:
+                self.notes.append(f"These {role}s look alike, and are kept apart: {list_names(names)}.")
         ids = self._role("rating_id")
         if any(ids):
             named = Factor.of(each or f"line {line}" for each, line in zip(ids, self.lines, strict=True))

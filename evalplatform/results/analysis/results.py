@@ -10,17 +10,19 @@ import numpy as np
 from evalplatform.results.analysis.evidence import Evidence
 from evalplatform.stats import compare, describe, preferences
 from evalplatform.stats.agreement import Agreement, measure_agreement
+from evalplatform.stats.balance import OTHER_RATERS
 from evalplatform.stats.compare import Method
 from evalplatform.stats.contrasts import Comparison
 from evalplatform.stats.describe import Bin, Summary
 from evalplatform.stats.mixed.fit import MixedFit
-from evalplatform.stats.mixed.model import fit_mixed
+from evalplatform.stats.mixed.model import SEVERAL_SAMPLES, fit_mixed
 from evalplatform.stats.raters import RaterProfile, profile_raters
 from evalplatform.stats.ratings import Question, Ratings, by_cell, cross, rows_by_cell
 
 # Gets the ratings, their question, and a name for the model that is unique within the analysis.
 Fitter = Callable[[Ratings, Question, str], MixedFit]
 MOST_SYSTEMS = 60
+MOST_NAMED_PAIRS = 3
 
 
 class QuestionResults:
@@ -28,7 +30,11 @@ class QuestionResults:
         self.evidence, self.question, self.fitter = evidence, question, fitter
         self.ratings = evidence.ratings(question)
         self.fallback = compare.why_not(method.test, self.ratings, question)
-        self.method = replace(method, test="paired") if self.fallback else method
+        self.method = replace(
+            method,
+            test="paired" if self.fallback else method.test,
+            one_sided=method.one_sided and question.has_mean,
+        )
 
     @cached_property
     def scored(self) -> Ratings:
@@ -115,9 +121,19 @@ class QuestionResults:
         return preferences.bradley_terry(self.ratings)
 
     @property
+    def doubts(self) -> list[str]:
+        """Why this design may make its p-values too small, which any table of them must say."""
+        confounded = [c for c in self.comparisons + self.within_systems if OTHER_RATERS in c.note]
+        pairs = "; ".join(f"{c.a} and {c.b}" for c in confounded[:MOST_NAMED_PAIRS])
+        pairs += " and other pairs" * (len(confounded) > MOST_NAMED_PAIRS)
+        has_samples = self.fit is not None and SEVERAL_SAMPLES in self.fit.notes
+        return [f"{pairs}: {OTHER_RATERS}"] * bool(pairs) + [SEVERAL_SAMPLES] * has_samples
+
+    @property
     def warnings(self) -> list[str]:
         published = self.method.test in ("t", "z")
         said = [
+            *self.doubts,
             self.fallback and f"{self.question.name}: {self.fallback}",
             self.fit.caveat if self.fit else "",
             compare.INDEPENDENCE_WARNING if published else "",
@@ -153,6 +169,13 @@ class Analysis:
     @property
     def warnings(self) -> list[str]:
         return list(dict.fromkeys(each for results in self.questions.values() for each in results.warnings))
+
+    @property
+    def stamp(self) -> str:
+        """What a figure or a CSV file must say of itself, having no caption."""
+        is_outdated = any(results.fit and results.fit.caveat for results in self.questions.values())
+        said = ["simulated ratings"] * self.evidence.simulated + ["model out of date"] * is_outdated
+        return ", ".join(said).capitalize()
 
     def subgroups(self, split: str) -> dict[str, "Analysis"]:
         """Each level of a split as an analysis of its own. Mixed models give way to the paired test."""

@@ -50,6 +50,9 @@ class Settings(Record):
     seed: Count
     outputs_per_system: Count
     paragraphs_per_source: Count | None
+    stratify_by: str = Field(max_length=100)
+    strata: list[str]
+    per_stratum: Count | None
     complete_sources_only: bool
     merge_identical: bool
     ratings_per_item: Count

@@ -20,6 +20,7 @@ COEFFICIENTS = {
     "icc2k": "ICC(2,k), an item's mean",
 }
 MOST_PAIRED_RATERS = 12
+SHARED: Trace = {"shared": "yes"}
 
 
 def alpha(results: QuestionResults) -> Table | None:
@@ -39,8 +40,11 @@ def alpha(results: QuestionResults) -> Table | None:
     ]
     columns += [Column("Items"), Column("Ratings"), Column("Raters")]
     notes = ["Only items with two ratings or more count."]
-    notes += [f"The interval is from {RESAMPLES:,} resamples of the sources."] * bool(found.alpha.ci)
-    rows = [Row(cells, {})] if found.n_units else []
+    if found.alpha.ci:
+        notes.append(
+            f"The interval is from {RESAMPLES:,} resamples of the sources, and holds for these raters."
+        )
+    rows = [Row(cells, SHARED)] if found.n_units else []
     return Table(
         f"{results.question.name}: agreement", columns, rows, notes if rows else [], [found.explanation]
     )
@@ -56,7 +60,8 @@ def coefficients(results: QuestionResults) -> Table | None:
             if level != found.level and value is not None
         }
     rows = [
-        Row([Cell(name), t.number(each.value, 3), t.interval(each.ci, 3)], {}) for name, each in named.items()
+        Row([Cell(name), t.number(each.value, 3), t.interval(each.ci, 3)], SHARED)
+        for name, each in named.items()
     ]
     columns = [t.text_column("Coefficient"), Column("Value"), t.interval_column()]
     notes = ["Raw agreement, AC1 and the unweighted kappas count only identical answers as agreeing."]
@@ -107,7 +112,7 @@ def raters(results: QuestionResults, shown: slice = slice(None)) -> Table | None
         cells += [t.number(results.median_seconds.get(profile.rater), 1)] * timed
         cells += [t.number(float(profile.values.mean()), digits, factor)] * scaled
         cells += [t.count(b.count(profile.values), {"low": repr(b.low), "high": repr(b.high)}) for b in bins]
-        cells += [t.count(profile.shared), t.percent(profile.same_answer)]
+        cells += [t.count(profile.shared, SHARED), t.percent(profile.same_answer)]
         cells += [t.number(profile.lean, digits, factor), t.number(profile.correlation)] * scaled
         rows.append(Row(cells, {"rater": profile.rater}))
     notes = ["Difference and correlation are with the mean of the other raters of the same items."] * scaled

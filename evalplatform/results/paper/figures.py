@@ -48,7 +48,7 @@ class Figure:
         return round(WIDTH * 96), round(self.height * 96)
 
 
-def render(figure: Figure, format: str, *, simulated: bool = False) -> bytes:
+def render(figure: Figure, format: str, *, stamp: str = "") -> bytes:
     # Matplotlib takes most of a second to import, and only figures need it.
     import matplotlib.figure
 
@@ -57,8 +57,8 @@ def render(figure: Figure, format: str, *, simulated: bool = False) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
         canvas = matplotlib.figure.Figure(figsize=(WIDTH, figure.height), layout="constrained")
         figure.draw(canvas)
-        if simulated:
-            canvas.suptitle("Simulated ratings", x=0.99, ha="right", fontsize=9, color="#8a4b00")
+        if stamp:
+            canvas.suptitle(stamp, x=0.99, ha="right", fontsize=9, color="#8a4b00")
         canvas.savefig(buffer, format=format, dpi=300, metadata=UNDATED[format])
     return buffer.getvalue()
 

@@ -14,10 +14,9 @@ TEXT_TYPES = {
 
 
 def exhibit_file(content: Table | Figure, format: str, analysis: Analysis) -> bytes:
-    simulated = analysis.evidence.simulated
     if isinstance(content, Figure):
-        return render(content, format, simulated=simulated)
+        return render(content, format, stamp=analysis.stamp)
     if format == "csv":
         # Without the byte-order mark, Excel reads UTF-8 as the system's legacy encoding.
-        return as_csv(content, simulated=simulated).encode("utf-8-sig")
+        return as_csv(content, stamp=analysis.stamp).encode("utf-8-sig")
     return (as_latex if format == "tex" else as_markdown)(marked(content, analysis)).encode()

@@ -133,8 +133,8 @@ def as_markdown(table: Table) -> str:
     return "\n\n".join([f"**{markdown_text(table.title)}**", body, *map(markdown_text, table.notes)]) + "\n"
 
 
-def as_csv(table: Table, *, simulated: bool = False) -> str:
-    """Unrounded, with one number to a cell. It has no caption, so a column marks simulated ratings."""
+def as_csv(table: Table, *, stamp: str = "") -> str:
+    """Unrounded, with one number to a cell. It has no caption, so `stamp` gets a column."""
     titles = [
         f"{title} {part}".strip()
         for title, column in zip(_flat_titles(table), table.columns, strict=True)
@@ -142,10 +142,10 @@ def as_csv(table: Table, *, simulated: bool = False) -> str:
     ]
     buffer = io.StringIO()
     writer = csv.writer(buffer)
-    writer.writerow([*map(guard_formula, titles), *["Ratings are"] * simulated])
+    writer.writerow([*map(guard_formula, titles), *["Caution"] * bool(stamp)])
     for row in table.rows:
         entries = [entry for cell in row.cells for entry in cell.exact or (cell.text,)]
-        entries += ["simulated"] * simulated
+        entries += [stamp] * bool(stamp)
         writer.writerow([guard_formula(entry) if isinstance(entry, str) else entry for entry in entries])
     return buffer.getvalue()
 

@@ -30,12 +30,10 @@ def software() -> str:
 def render_report(
     analysis: Analysis, methods: str, notes: Sequence[str] = (), more: Sequence[Exhibit] = ()
 ) -> str:
-    simulated = analysis.evidence.simulated
-
     def shown(exhibit: Exhibit) -> dict[str, object]:
         content = exhibit.content
         if isinstance(content, Figure):
-            picture = base64.b64encode(render(content, "svg", simulated=simulated)).decode()
+            picture = base64.b64encode(render(content, "svg", stamp=analysis.stamp)).decode()
             return {"figure": content, "src": f"data:image/svg+xml;base64,{picture}"}
         return {"table": content, "rows": lay_out(content)}
 
@@ -43,7 +41,7 @@ def render_report(
     sections += [(r.question.name, [*map(shown, question_exhibits(r))]) for r in analysis.questions.values()]
     context = {
         "title": analysis.evidence.title,
-        "simulated": simulated,
+        "simulated": analysis.evidence.simulated,
         "methods": methods,
         "notes": [*notes, *analysis.warnings],
         "sections": sections,

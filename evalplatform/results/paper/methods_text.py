@@ -6,17 +6,13 @@ import numpy as np
 
 from evalplatform.results.analysis.results import Analysis, QuestionResults
 from evalplatform.results.paper.system_tables import describe_method
-from evalplatform.stats.findings import format_number
+from evalplatform.stats.findings import format_number, listing
 from evalplatform.stats.inference import RESAMPLES
 from evalplatform.stats.ratings import count_distinct, cross
 
 
 def plural(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
-
-
-def listing(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def system_names(analysis: Analysis) -> list[str]:
@@ -41,6 +37,8 @@ def describe_ratings(analysis: Analysis) -> str:
         f"{plural(len(per_item), 'item')}, from {plural(sources, 'source')} and "
         f"{plural(len(systems), 'system')} ({listing(systems)}){within}. Each item had {each}."
     )
+    if rows.n_ratings < len(rows):
+        sentences.append("Identical outputs were rated as one item, which counts for each of its systems.")
     return " ".join(filter(None, [*sentences, analysis.evidence.scope]))
 
 
@@ -60,7 +58,9 @@ def describe_tests(results: QuestionResults) -> list[str]:
     tests = {comparison.test for comparison in results.comparisons + results.within_systems}
     if not tests:
         return []
-    sentences = [f"Differences were tested with the {describe_method(results.method)}."]
+    # A question that the chosen test does not suit must not seem to share the others' sentence.
+    subject = f"For {results.question.name}, differences" if results.fallback else "Differences"
+    sentences = [f"{subject} were tested with the {describe_method(results.method)}."]
     if "hotelling" in tests:
         sentences = ["Shares of unordered answers were compared with Hotelling's test, paired by source."]
     if results.method.correction == "holm":

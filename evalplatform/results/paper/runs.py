@@ -1,12 +1,14 @@
 """Two runs of a study, side by side: how close the scores are, and which findings held."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from evalplatform.results.analysis.results import Analysis, QuestionResults
 from evalplatform.results.paper import table as t
 from evalplatform.results.paper.catalogue import Exhibit
 from evalplatform.results.paper.system_tables import describe_method
-from evalplatform.results.paper.table import Cell, Column, Row, Table
+from evalplatform.results.paper.table import Cell, Column, Row, Table, Trace
 from evalplatform.stats.correlation import correlate, cv_star, outcome
 from evalplatform.stats.findings import difference_scale, format_number
 
@@ -18,6 +20,7 @@ OUTCOMES = {
     "neither": "Significant in neither",
     "untested": "Could not be tested",
 }
+SECOND_RUN: Trace = {"run": "second"}
 
 
 def compare_runs(first: Analysis, second: Analysis) -> list[Exhibit]:
@@ -45,9 +48,9 @@ def _scores(first: QuestionResults, second: QuestionResults) -> Table:
     }
     rows = []
     for system, pair in means.items():
-        scores = [t.number(mean, *shown) for mean in pair]
+        scores = [t.number(pair[0], *shown), replace(t.number(pair[1], *shown), trace=SECOND_RUN)]
         variation = t.number(None if lowest is None else cv_star(pair, lowest))
-        rows.append(Row([Cell(system), *scores, variation]))
+        rows.append(Row([Cell(system), *scores, variation], {"system": system}))
     found = correlate(*np.array(list(means.values())).reshape(-1, 2).T)
     finding = "A rank correlation needs three systems with different scores."
     if found.spearman.value is not None and found.pearson.value is not None:
@@ -68,11 +71,12 @@ def _findings(first: QuestionResults, second: QuestionResults) -> Table:
         if other := theirs.get(frozenset((ours.a, ours.b))):
             factor, digits, _ = difference_scale(ours, first.question)
             cells = [Cell(ours.a), Cell(ours.b)]
-            for run in (ours, other):
-                cells.append(t.number(run.estimate, digits, factor if run.a == ours.a else -factor))
-                cells.append(t.p_value(run.p_adjusted, strong=run.significant))
+            for run, trace in ((ours, {}), (other, SECOND_RUN)):
+                estimate = t.number(run.estimate, digits, factor if run.a == ours.a else -factor)
+                p = t.p_value(run.p_adjusted, strong=run.significant)
+                cells += [replace(cell, trace=trace) for cell in (estimate, p)]
             outcomes.append(outcome(ours, other))
-            rows.append(Row([*cells, Cell(OUTCOMES[outcomes[-1]])]))
+            rows.append(Row([*cells, Cell(OUTCOMES[outcomes[-1]])], {"system": [ours.a, ours.b]}))
     columns = [t.text_column("A"), t.text_column("B")]
     columns += [Column(title, group=run) for run in ("First run", "Second run") for title in ("A − B", "p")]
     found = sum(outcomes.count(each) for each in ("held", "reversed", "lost"))

@@ -75,6 +75,7 @@ def _summary_notes(analysis: Analysis, scored: list[QuestionResults], split: str
         notes.append(f"The {best} of each column is bold, and stars mark a difference from it.")
         notes.append(f"* p < 0.05, ** p < 0.01 ({'; '.join(tests)}).")
         notes.append("No star does not mean equal.")
+        notes += dict.fromkeys(each for results in scored for each in results.doubts)
     notes += ["↓ Lower is better."] * any(results.question.lower_is_better for results in scored)
     if split:
         notes.append(

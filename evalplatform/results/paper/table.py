@@ -10,7 +10,8 @@ from evalplatform.stats.ratings import Question
 
 UNDEFINED = "–"
 
-# Which ratings a number comes from: question, system, rater, unit, where, low and high.
+# Which ratings a number comes from: question, system, rater, unit, shared, where, low and high.
+# With `run`, they are those of the study that this one is compared with.
 Trace = dict[str, str | list[str]]
 
 

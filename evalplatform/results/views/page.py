@@ -107,6 +107,10 @@ class ResultsPage:
         def link(trace: Trace) -> str:
             own = ("question", "excluded")
             narrowed = {key if key in own else f"of_{key}": value for key, value in trace.items()}
+            if narrowed.pop("of_run", None):
+                path = reverse("results:ratings", args=[self.study.project.slug, query["other"]])
+                shared = {key: self.options[key] for key in ("excluded", "z") if key in self.options}
+                return f"{path}?{urlencode({'question': exhibit.question, **shared, **narrowed}, doseq=True)}"
             return self.url("ratings", **{"question": exhibit.question, **narrowed})
 
         return shown | {"table": content, "rows": lay_out(content, link)}

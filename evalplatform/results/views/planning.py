@@ -29,9 +29,7 @@ PARTS = {
 
 @study_view()
 def planning(request: HttpRequest, study: Study) -> HttpResponse:
-    questions = {
-        q.key: q for q in map(as_statistical, analysed_questions(study.protocol)) if q.level != "nominal"
-    }
+    questions = {q.key: q for q in map(as_statistical, analysed_questions(study.protocol)) if q.has_mean}
     context: dict[str, Any] = {"study": study, "hypothesis_form": HypothesisForm(study)}
     if questions:
         key = request.GET.get("question") or next(iter(questions))

@@ -13,7 +13,8 @@ from evalplatform.stats.power import Design
 from evalplatform.stats.ratings import Question
 from evalplatform.studies.models import Study
 
-WORTH_FINDING = {"binary": 10, "ordinal": 0.3, "interval": 5}
+WORTH_FINDING = {"binary": 10, "ordinal": 0.3, "interval": 5, "nominal": 20}
+SIZES = ("sources", "systems", "outputs_per_source", "ratings_per_item", "items_per_rater")
 
 
 class PlanForm(forms.Form):
@@ -45,23 +46,26 @@ class PlanForm(forms.Form):
         self.question = question
         defaults: dict[str, Any] = {"difference": WORTH_FINDING[question.level], "share_of_yes": 50}
         defaults |= {"seconds_per_rating": 30, "per_hour": 12, "fee_percent": 0}
-        if not query.keys() >= asdict(Design(1)).keys():
+        if not query.keys() >= set(SIZES):
             defaults |= asdict(design_of(study))
         super().__init__(defaults | query.dict())
         self.pilots = {str(each.pk): each for each in pilots_for(study, question)}
         choices = [("", "Typical values"), *((key, each.name) for key, each in self.pilots.items())]
         self.fields["pilot"].choices = choices  # type: ignore[attr-defined]
         self.fields["difference"].help_text = f"In {self.unit}."
+        if question.pairwise:
+            self.fields["difference"].help_text = "In percentage points: 20 is 60 wins to 40."
+            self.fields["outputs_per_source"].label = "Items of a pair for each source"
         if question.level != "binary":
             del self.fields["share_of_yes"]
 
     @property
     def unit(self) -> str:
-        return "percentage points" if self.question.level == "binary" else "points"
+        return "percentage points" if self.question.is_share else "points"
 
     @property
     def factor(self) -> int:
-        return 100 if self.question.level == "binary" else 1
+        return 100 if self.question.is_share else 1
 
     def clean(self) -> None:
         if self.errors:
@@ -76,9 +80,9 @@ class PlanForm(forms.Form):
                 )
             basis = learnt
         difference = data["difference"] / self.factor
-        if basis.scale.shift_for(difference) is None:
+        if basis.scale.shift_for(difference, pairwise=self.question.pairwise) is None:
             raise forms.ValidationError({"difference": "Two systems cannot be this far apart on this scale."})
-        design = Design(**{name: data[name] for name in asdict(Design(1))})
+        design = Design(**{name: data[name] for name in SIZES}, pairwise=self.question.pairwise)
         self.plan = Plan(
             design, difference, basis, Pay(data["seconds_per_rating"], data["per_hour"], data["fee_percent"])
         )
@@ -87,12 +91,15 @@ class PlanForm(forms.Form):
 def pilots_for(study: Study, question: Question) -> list[Study]:
     """The project's real studies that ask this question on this scale."""
     launched = study.project.studies.filter(is_simulated=False).exclude(state=Study.State.DRAFT)
-    wanted = (question.key, question.level, question.bounds)
+    wanted = (question.key, question.level, question.bounds, question.pairwise)
     return [
         each
         for each in launched
         if wanted
-        in [(q.key, q.level, q.bounds) for q in map(as_statistical, analysed_questions(each.protocol))]
+        in [
+            (q.key, q.level, q.bounds, q.pairwise)
+            for q in map(as_statistical, analysed_questions(each.protocol))
+        ]
     ]
 
 

@@ -53,6 +53,10 @@ def trace(page: ResultsPage) -> tuple[Ratings, list[str]]:
     if query.get("question"):
         rows = evidence.ratings(page.question.question)
         described.insert(0, page.question.question.name)
+    if "of_shared" in query:
+        raters_of_unit = np.bincount(rows.once_per_rater().unit.codes)
+        rows = rows.take(raters_of_unit[rows.unit.codes] > 1)
+        described.append("items rated twice or more")
     if systems := query.getlist("of_system"):
         if page.study.protocol.is_pairwise:
             rows = both_sides(rows)

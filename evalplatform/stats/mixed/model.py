@@ -16,6 +16,10 @@ from evalplatform.stats.ratings import Codes, Question, Ratings, count_distinct,
 MOST_DENSE_LEVELS = 3000
 MOST_ORDINAL_ANSWERS = 20
 FEW_LEVELS = 5
+SEVERAL_SAMPLES = (
+    "The mixed model takes a system's advantage to be the same on every source. With several samples "
+    "or paragraphs a source, its p-values can be much too small; those of the paired test hold."
+)
 
 
 def family_for(ratings: Ratings, question: Question) -> Family:
@@ -40,6 +44,8 @@ def fit_mixed(
     if not varies(ratings.values):
         return replace(fit, problem="No model was fitted: the answers do not vary.")
     notes: list[str] = []
+    if fit.family == "linear" and question.level == "ordinal":
+        notes.append(f"The model is linear, as there are over {MOST_ORDINAL_ANSWERS} different answers.")
     if fit.family != "linear":
         ratings = _without_extreme_systems(ratings, notes)
         if not varies(ratings.values):
@@ -120,10 +126,12 @@ def _random_factors(ratings: Ratings, with_interaction: bool, notes: list[str]) 
     candidates = {"source": cross(ratings.group.codes), "output": outputs}
     if with_interaction:
         candidates["interaction"] = cells
+    elif count_distinct(outputs) > count_distinct(cross(cells, ratings.condition.codes)):
+        notes.append(SEVERAL_SAMPLES)
     elif count_distinct(outputs) > count_distinct(cells):
         notes.append(
             "The model takes a system's advantage to be the same on every source. With several "
-            "outputs a source that can understate the uncertainty; the paired test does not."
+            "conditions that can understate the uncertainty; the paired test does not."
         )
     candidates["rater"] = cross(ratings.rater.codes)
     if ratings.n_ratings < len(ratings):

@@ -2,6 +2,7 @@ import io
 import json
 import subprocess
 import sys
+from itertools import product
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -11,7 +12,7 @@ from evalplatform.results.analysis.as_json import analysis_as_json
 from evalplatform.results.bundles.reading import differences
 from evalplatform.results.selection import analyse_study
 from evalplatform.studies.exclusions import exclude_rater
-from tests.results.studies import merged_study, pairwise_study, varied_study, words
+from tests.results.studies import dice, merged_study, pairwise_study, varied_study, words
 from tests.stats.samples import as_printed
 
 HEADER = "rater,source_id,system,score\n"
@@ -168,3 +169,61 @@ def test_a_bare_file_gets_a_report(analyze, tmp_path):
     assert report.count("data:image/svg+xml") == 4
     with pytest.raises(CommandError, match="the ratings file itself"):
         analyze(SMALL, "--question", "score", "--report", str(tmp_path / "ratings.csv"))
+
+
+def with_item_ids(rows, item_of):
+    lines = rows.splitlines()
+    return "\n".join([f"{lines[0]},item_id", *(f"{line},{item_of(line)}" for line in lines[1:])])
+
+
+def test_an_item_id_that_names_the_source_does_not_join_systems(analyze):
+    found = analyze(with_item_ids(SMALL, lambda line: line.split(",")[1]), "--question", "score", "--json")
+    assert "The same id names different outputs" in analyze.warnings.getvalue()
+    assert found == analyze(SMALL, "--question", "score", "--json")
+
+
+def test_an_id_that_may_join_two_texts_is_warned_of(analyze):
+    analyze(with_item_ids(HEADER + "p,a,X,4\nq,a,Y,1\n", lambda line: 7), "--question", "score")
+    assert "count as one text for agreement" in analyze.warnings.getvalue()
+
+
+@pytest.mark.parametrize("ids", [False, True])
+def test_a_pair_shown_in_both_orders_is_one_item(analyze, ids):
+    rows = "rater,source_id,system,system_b,choice\np,s,X,Y,a\nq,s,Y,X,b\np,t,X,Y,b\nq,t,Y,X,a\np,u,Y,X,b\n"
+    rows = with_item_ids(rows, lambda line: line[2]) if ids else rows
+    found = analyze(rows, "--question", "choice", "--json")["choice"]
+    assert (found["alpha"]["nominal"], found["agreement"]["n_units"]) == (1, 2)
+    assert found["systems"]["X"]["mean"] == 3 / 5
+
+
+def test_a_mixed_model_of_several_samples_a_source_warns(analyze):
+    rows = "rater,source_id,system,output_id,score\n" + "".join(
+        f"{rater},{source},{system},{source}{system}{sample},{dice(rater, source, system, sample) % 50}\n"
+        for rater, source, system, sample in product("pq", "abcde", "XY", "123")
+    )
+    analyze(rows, "--question", "score:interval", "--test", "mixed")
+    assert "its p-values can be much too small" in analyze.warnings.getvalue()
+
+
+def test_the_real_fluency_ratings_of_all_raters_carry_no_warning(analyze, shared):
+    expected = json.loads((shared / "expected/statistics.json").read_text())["definitions_fluency"]
+    file, figures = (shared / expected["file"]).read_bytes(), expected["all_raters"]
+    for test, name, field in (
+        ("paired", "paired_t_on_term_means", "difference"),
+        ("mixed", "ordinal_mixed", ""),
+    ):
+        found = analyze(file, "--question", "fluency", "--test", test, "--json")["fluency"]
+        first = found["comparisons"][0]
+        wanted = figures[name]["SVM_GeDi"][field] if field else -figures[name]["GeDi"]["estimate"]
+        assert (first["a"], first["b"], first["estimate"]) == (
+            "SVM",
+            "GeDi",
+            pytest.approx(wanted, abs=0.001),
+        )
+        assert (found["n_ratings"], analyze.warnings.getvalue()) == (1920, "")
+
+
+def test_a_system_spelt_in_two_ways_is_warned_of(analyze):
+    found = analyze(SMALL + "001,c,x,4\n", "--question", "score", "--json")["score"]
+    assert set(found["systems"]) == {"X", "x", "Y"}
+    assert 'These systems look alike, and are kept apart: "X", "x".' in analyze.warnings.getvalue()

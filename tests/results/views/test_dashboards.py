@@ -178,6 +178,18 @@ def test_two_runs_are_compared(project, reader):
     assert (findings[0][:2], findings[0][4], findings[0][6]) == (["Zebu", "Aardvark"], "−2.00", "Reversed")
     address, _ = links_in(section(page, "Quality: findings in both runs"))[0]
     assert "Reversed" in reader.get(address).text
+    zebu = section(page, "Quality: scores in both runs").split("<tbody>")[1]
+    behind = [reader.get(address).context["listed"] for address, _ in links_in(zebu)[:2]]
+    assert [{row["rater"] for row in rows} for rows in behind] == [{"ann", "bob", "cy"}, {"dee"}]
+
+
+def test_agreement_leads_to_the_ratings_that_count_for_it(project, reader):
+    study = make_study(project)
+    add_ratings(study, "ann", lambda item: {"fluency": 1 + item.pk % 4})
+    add_ratings(study, "bob", lambda item: {"fluency": 2} if item.source.key == "s0" else None)
+    page = reader.get(url(study, "agreement"))
+    address, count = links_in(section(page, "Fluency: agreement").split("<tbody>")[1])[-2]
+    assert reader.get(address).context["page"].paginator.count == int(count) == 6
 
 
 def test_a_one_sided_test_chosen_afterwards_carries_a_warning(study, reader):

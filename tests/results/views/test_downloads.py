@@ -41,7 +41,7 @@ def test_the_methods_paragraph_and_datasheet_state_the_studys_facts(project, rea
     exclude_rater(enrolment, "Low effort.")
     methods = reader.get(url(study, "paper")).context["methods"]
     for fact in (
-        "(seed 77)",
+        "We drew at random up to 4 sources (seed 77)",
         "“How complicated is the definition's text?” (a 1–4 scale from “Not at all” to “Very”)",
         "We excluded 1 rater (Low effort: 1).",
         "24 ratings by 2 raters of 12 items, from 4 sources and 2 systems",

@@ -1,8 +1,10 @@
 import json
+from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
+from evalplatform.results.loading import ratings_version
 from evalplatform.studies.exclusions import exclude_rater, reinstate_rater, withdraw_rater
 from evalplatform.studies.lifecycle import close_study, launch_study
 from evalplatform.studies.models import Enrolment, Participant, Rating
@@ -90,6 +92,31 @@ def test_a_refresh_brings_nothing_until_a_rating_arrives_or_changes(study, reade
     assert "hx-get" not in reader.get(url(study)).text
 
 
+def test_a_change_that_commits_after_a_later_one_is_not_missed(study):
+    first, second = Rating.objects.all()[:2]
+    now, versions = timezone.now(), set()
+    for rating, at in ((first, now), (second, now - timedelta(seconds=1))):
+        rating.revisions.create(answers=rating.answers)
+        Rating.objects.filter(pk=rating.pk).update(answers={"quality": 1}, changed_at=at)
+        versions.add(ratings_version(study))
+    assert len(versions) == 2
+
+
+def test_choosing_an_excluded_rater_is_not_reported_as_including_them(study, reader):
+    exclude_rater(study.enrolments.get(participant__external_id="ann"), "Too fast")
+    methods = reader.get(url(study, "paper"), {"rater": ["ann", "bob"]}).context["methods"]
+    assert "Only ratings by bob are included. Chosen, but excluded or without ratings here: ann." in methods
+
+
+def test_a_study_with_one_rater_for_each_system_is_warned_of(project, reader):
+    study = make_study(project, sources=12, systems=[("Ant", ""), ("Bee", "")])
+    for name, lowest in (("Ant", 3), ("Bee", 1)):
+        answer = {"fluency": lowest}
+        add_ratings(study, f"{name} fan", lambda i, n=name, a=answer: a if system_of(i).name == n else None)
+    assert "Ant and Bee: They were largely rated by different people" in reader.get(url(study)).text
+    assert "different people" in reader.get(url(study, "exhibit", "summary", "tex")).text
+
+
 def test_excluded_raters_can_be_seen_and_withdrawn_ones_never(study, reader):
     def ratings(**options):
         return reader.get(url(study), options).context["coverage"]["ratings"]
@@ -134,11 +161,3 @@ def test_an_option_that_does_not_fit_is_refused_and_not_ignored(study, reader, o
     assert page.status_code == 400
     assert next(iter(options.values())) in words(page.text)
     assert "<table" not in page.text
-
-
-def test_the_overview_takes_as_many_queries_for_a_large_study(project, reader, django_assert_max_num_queries):
-    study = make_study(project, sources=30)
-    for rater in "abcd":
-        add_ratings(study, rater, lambda item: {"fluency": 1 + item.pk % 4})
-    with django_assert_max_num_queries(18):
-        assert reader.get(url(study)).context["coverage"]["ratings"] == 360

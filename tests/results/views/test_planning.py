@@ -1,13 +1,16 @@
 import pytest
 from scipy import stats
+from statsmodels.stats.power import TTestPower
 
 from evalplatform.errors import Refusal
 from evalplatform.results.hypotheses import declare_hypothesis
 from evalplatform.results.study_design import design_of
+from evalplatform.results.study_facts import sampling
 from evalplatform.stats.power import Design
 from evalplatform.studies.lifecycle import launch_study
+from evalplatform.studies.models import Rating
 from tests.factories import add_ratings, make_study
-from tests.results.studies import EVERY_KIND, system_of, table_on, url, words
+from tests.results.studies import EVERY_KIND, pairwise_study, system_of, table_on, url, words
 
 BOTH_CONDITIONS = [(name, condition) for name in ("Ant", "Bee", "Cat") for condition in ("high", "low")]
 
@@ -104,3 +107,22 @@ def test_a_hypothesis_that_cannot_be_tested_or_hedges_another_is_refused(project
     declare_hypothesis(study, "fluency", "Zebu", "Aardvark")
     with pytest.raises(Refusal):
         declare_hypothesis(study, *hypothesis)
+
+
+def test_a_pairwise_study_is_planned_by_its_margin_of_wins(project, reader):
+    pilot = pairwise_study(project)
+    assert (design_of(pilot).items, design_of(pilot).pairwise) == (pilot.item_count, True)
+    page = reader.get(url(pilot, "planning"), {"sources": 200, "ratings_per_item": 1})
+    assert page.context["power"] == pytest.approx(100 * TTestPower().power(0.2, 200, 0.05 / 3))
+    ties = sum(each.answers["preferred"] == "tie" for each in Rating.objects.all()) / 48
+    learnt = reader.get(url(pilot, "planning"), {"pilot": pilot.pk})
+    assert learnt.context["sd"] == pytest.approx(100 * (1 - ties) ** 0.5)
+
+
+def test_a_stratified_draft_is_planned_and_described_at_its_real_size(project):
+    study = make_study(project, sources=30, launch=False, stratify_by="change", per_stratum=4, seed=5)
+    for place, source in enumerate(study.dataset.sources.all()):
+        source.meta = {"change": "minor" if place % 2 else "major"}
+        source.save()
+    assert design_of(study).sources == 8
+    assert sampling(study).startswith("We drew at random up to 4 sources for each value of change (seed 5).")
