@@ -75,7 +75,7 @@ class _Document:
 
 def read_aligned_documents(path: Path | str, *, name: str = "") -> list[DocumentRecord]:
     """The documents in the order of their first rows. Any bad row refuses the whole file."""
-    table = read_table(Path(path))
+    table = read_table(Path(path), name=name or None)
     name = name or table.name
     columns = {wanted: table.find(wanted) for wanted in (*_REQUIRED, *_OPTIONAL)}
     if absent := [wanted for wanted in _REQUIRED if not columns[wanted]]:
@@ -109,13 +109,13 @@ def _document(cells: Cells, by_sentence: bool) -> _Document:
     if not (key := parse_id(cells["pair_id"])):
         raise IntakeError("pair_id is empty")
     version = _NEWSELA_VERSION.fullmatch(cells.get("c_id", ""))
-    source_level = _level(cells, "c_level")
+    source_level = reading_level(cells, "c_level")
     heading = {
         "key": key,
         "title": cells.get("title", ""),
         "article": version[1] if version else cells.get("title") or cells.get("c_id") or key,
         "source_level": int(version[2]) if version and source_level is None else source_level,
-        "level": _level(cells, "s_level"),
+        "level": reading_level(cells, "s_level"),
     }
     return _Document(heading, _integer(cells, "doc_len") if by_sentence else None)
 
@@ -215,7 +215,7 @@ def _integer(cells: Cells, column: str) -> int | None:
         raise IntakeError(f"{column}: {error.cause}") from None
 
 
-def _level(cells: Cells, column: str) -> int | None:
+def reading_level(cells: Cells, column: str) -> int | None:
     if (level := _integer(cells, column)) is not None and level not in LEVELS:
         raise IntakeError(f"{column} is {level}, but reading levels run from 0 to 4")
     return level

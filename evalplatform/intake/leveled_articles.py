@@ -41,7 +41,15 @@ def _versions(name: str, path: Path) -> Iterator[Version]:
     if filename.lower().endswith(".txt"):
         named = _VERSION_FILE.fullmatch(filename)
         if not named or (level := _level(named[2])) is None:
-            raise IntakeError(f"a text file's name must end in its level, as in Amazon-2.txt: {_LEVELS_ARE}", file=name)
+            raise IntakeError(
+                f"a text file's name must end in its level, as in Amazon-2.txt: {_LEVELS_ARE}", file=name
+            )
+        if named[1].lower() in _NAMED_LEVELS:
+            cause = (
+                "this holds loose sentence pairs, not an article. "
+                "Of OneStopEnglish, import the folder Texts-Together-OneCSVperFile"
+            )
+            raise IntakeError(cause, file=name)
         lines = read_lines(path)
         # Some of OneStopEnglish's files begin with their level as a heading.
         heading = bool(lines) and _level(lines[0]) == level
@@ -54,7 +62,7 @@ def _versions(name: str, path: Path) -> Iterator[Version]:
     levels = {column: level for column in table.columns if (level := _level(column)) is not None}
     if len(set(levels.values())) < 2:
         raise IntakeError(
-            "expected the columns pair_id, complex and simple; or article, level and text; "
+            "expected the columns complex and simple; or article, level and text; "
             f"or a column for each level: {_LEVELS_ARE}",
             file=name,
         )
@@ -72,7 +80,9 @@ def _one_version_a_row(table: Table) -> Iterator[Version]:
         if not article:
             raise IntakeError("the article has no name", file=table.name, line=row.line)
         if (level := _level(named)) is None:
-            raise IntakeError(f"the level {quote(named)} is not {_LEVELS_ARE}", file=table.name, line=row.line)
+            raise IntakeError(
+                f"the level {quote(named)} is not {_LEVELS_ARE}", file=table.name, line=row.line
+            )
         yield Version(article, level, _paragraphs(text))
 
 

@@ -34,6 +34,9 @@ class JobCommand(ProjectCommand):
             raise Refusal(str(error)) from error
         if not options["no_wait"]:
             follow_job(job)
+            if "next_job" in job.result:
+                after = follow_job(Job.objects.get(pk=job.result["next_job"]))
+                job.result["summary"] += f" {after.result['summary']}"
         for failure in job.result.get("failures", []):
             self.stderr.write(f"{failure['source']} failed: {failure['error']}")
         result = {key: value for key, value in job.result.items() if key not in _BULKY_RESULTS}

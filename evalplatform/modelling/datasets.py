@@ -16,7 +16,9 @@ def require_kind(dataset: Dataset, kind: Dataset.Kind) -> None:
 
 def open_dataset(project: Project, name: str, kind: Dataset.Kind) -> Dataset:
     """The dataset, made if need be, and locked so that two imports into it take turns."""
-    dataset, _ = Dataset.objects.select_for_update().get_or_create(project=project, name=name, defaults={"kind": kind})
+    dataset, _ = Dataset.objects.select_for_update().get_or_create(
+        project=project, name=name, defaults={"kind": kind}
+    )
     require_kind(dataset, kind)
     return dataset
 

@@ -1,4 +1,4 @@
-"""Building a dataset of terms: importing definitions, splitting, and attaching support documents."""
+"""Building a dataset of terms: importing definitions and attaching support documents."""
 
 import hashlib
 from collections import Counter
@@ -6,10 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from django.db import transaction
-
 from evalplatform.accounts.models import Project, User
-from evalplatform.corpus.models import Batch, Dataset, Output, Source, System
+from evalplatform.corpus.models import Batch, Dataset, Output, Source
 from evalplatform.errors import Refusal
 from evalplatform.intake.abstracts import read_abstracts
 from evalplatform.intake.glossaries import read_glossary
@@ -18,9 +16,10 @@ from evalplatform.intake.term_entries import TermEntry
 from evalplatform.jobs.actions import start_job
 from evalplatform.jobs.models import Job
 from evalplatform.jobs.run import JobRun, storable
+from evalplatform.modelling.datasets import open_dataset, reference_system, require_kind
 from evalplatform.modelling.names import clean_name, still_there
 from evalplatform.modelling.stash import Incoming, discard_stash, stash_files, stashed_paths
-from generation.data.splits import SPLITS, split_keys
+from generation.data.splits import SPLITS
 from generation.data.terms import Term, build_terms, term_key
 
 _BATCH = 500
@@ -32,16 +31,11 @@ def start_definition_import(
     """Queue MedQuAD (a folder, zip or XML file) and glossaries for a new or existing dataset."""
     name = clean_name(dataset_name, "dataset")
     if existing := project.datasets.filter(name=name).first():
-        require_terms(existing)
-    params = {"dataset_name": name, "files": stash_files(files), "seed": seed}
+        require_kind(existing, Dataset.Kind.TERMS)
+    params = {"dataset_name": name, "files": stash_files(files, in_folders="*.[xX][mM][lL]"), "seed": seed}
     return start_job(
         project, "import-definitions", params, title=f"Import definitions into {name}", user=user
     )
-
-
-def require_terms(dataset: Dataset) -> None:
-    if dataset.kind != Dataset.Kind.TERMS:
-        raise Refusal(f"{dataset.name} holds documents, and this needs a dataset of terms.")
 
 
 def import_definitions(run: JobRun) -> dict[str, Any]:
@@ -62,10 +56,7 @@ def import_definitions(run: JobRun) -> dict[str, Any]:
 
 def _store_definitions(run: JobRun, entries: list[TermEntry], paths: list[Path]) -> dict[str, Any]:
     project = run.job.project
-    dataset, _ = Dataset.objects.select_for_update().get_or_create(
-        project=project, name=run.params["dataset_name"], defaults={"kind": Dataset.Kind.TERMS}
-    )
-    require_terms(dataset)
+    dataset = open_dataset(project, run.params["dataset_name"], Dataset.Kind.TERMS)
     stored = dataset.sources.values_list("key", "text")
     keys, known = {key for key, _ in stored}, {term_key(text) for _, text in stored}
     fresh = [entry for entry in entries if term_key(entry.term) not in known]
@@ -97,12 +88,7 @@ def _create_sources(dataset: Dataset, batch: Batch, terms: list[Term], taken: se
             return key
         return f"{key[:200]} {hashlib.sha256(key.encode()).hexdigest()[:12]}"
 
-    reference, _ = System.objects.get_or_create(
-        project=dataset.project,
-        name=System.REFERENCE_NAME,
-        condition="",
-        defaults={"kind": System.Kind.HUMAN},
-    )
+    reference = reference_system(dataset.project)
     sources = [
         Source(
             dataset=dataset,
@@ -122,22 +108,6 @@ def _create_sources(dataset: Dataset, batch: Batch, terms: list[Term], taken: se
     Output.objects.bulk_create(outputs, _BATCH)
 
 
-@transaction.atomic
-def split_terms(dataset: Dataset, seed: int = 0) -> str:
-    """Split the terms that have no split 8/1/1, and say how it went. A repeated term keeps to one split."""
-    require_terms(dataset)
-    sources = list(dataset.sources.only("text", "split", "dataset"))
-    known = {term_key(source.text): source.split for source in sources if source.split}
-    unsplit = [source for source in sources if not source.split]
-    had_support = dataset.sources.filter(split="").exclude(context="").exists()
-    splits = known | split_keys({term_key(source.text) for source in unsplit} - known.keys(), seed)
-    for source in unsplit:
-        source.split = splits[term_key(source.text)]
-    Source.objects.bulk_update(unsplit, ["split"], _BATCH)
-    warning = " Attach support documents again, so that no abstract is shared between splits."
-    return f"Split {len(unsplit):,} terms.{warning if had_support else ''}"
-
-
 def start_support(
     dataset: Dataset,
     files: Sequence[Incoming],
@@ -148,7 +118,7 @@ def start_support(
     user: User | None = None,
 ) -> Job:
     """Queue the search of the abstracts in `files` for every term of the dataset."""
-    require_terms(dataset)
+    require_kind(dataset, Dataset.Kind.TERMS)
     if not 1 <= top <= 100:
         raise Refusal("A support document can hold 1 to 100 abstracts.")
     if not replace and dataset.sources.exclude(context="").exists():

@@ -10,11 +10,11 @@ from django.db.models import QuerySet
 
 from evalplatform.accounts.models import Project, User
 from evalplatform.corpus.models import Dataset, Output, Source, System
-from evalplatform.corpus.segments import source_paragraphs
 from evalplatform.errors import Refusal
 from evalplatform.jobs.actions import start_job
 from evalplatform.jobs.models import Job
 from evalplatform.jobs.run import JobRun, storable
+from evalplatform.modelling.documents.parts import aligned_references, document_sources, parts_of
 from evalplatform.modelling.model_names import configure_for_worker, prepare_settings
 from evalplatform.modelling.names import clean_name, free_name, still_there
 from generation import interface
@@ -67,10 +67,11 @@ def start_generation(
         **prepare_settings(project, spec, preset, settings or {}, user),
     }
     _check_selection(dataset, spec, selection)
-    config = _config_of(params)
-    name = (
-        clean_name(name, "system") if name else free_name(spec.name, partial(_name_is_free, project, config))
-    )
+    config, usual = _config_of(params), spec.name
+    if params["settings"].get("plan") == "oracle":
+        _check_oracle(dataset, selection)
+        usual += "-oracle"
+    name = clean_name(name, "system") if name else free_name(usual, partial(_name_is_free, project, config))
     if not _name_is_free(project, config, name):
         raise Refusal(_name_taken(name))
     params |= {"dataset": dataset.pk, "selection": asdict(selection), "system": name}
@@ -100,6 +101,15 @@ def _check_selection(dataset: Dataset, spec: MethodSpec, selection: Selection) -
     if not selection.source_ids(dataset):
         where = f" in the split {selection.split!r}" if selection.split else ""
         raise Refusal(f"{dataset.name} has no such sources{where}.")
+
+
+def _check_oracle(dataset: Dataset, selection: Selection) -> None:
+    aligned = set(aligned_references(dataset).values_list("source_id", flat=True))
+    if aligned.isdisjoint(selection.source_ids(dataset)):
+        raise Refusal(
+            f"An oracle plan is read from an aligned reference, and these documents of {dataset.name} "
+            "have none. Align the references first, or use a predicted plan."
+        )
 
 
 def _config_of(params: dict[str, Any]) -> dict[str, Any]:
@@ -141,11 +151,13 @@ def generate(run: JobRun) -> dict[str, Any]:
         config = configure_for_worker(run, spec)
         run.progress(kept, len(wanted), "Loading the model, and downloading it if this is its first use")
         method = spec.load(config)
+        if dataset.kind == Dataset.Kind.DOCUMENTS:
+            from generation.devices import choose_device  # It imports torch.
+
+            run.save_result(parameters=method.provenance.get("parameters"), device=choose_device().type)
         for start in range(0, len(pending), spec.chunk_size):
             run.progress(kept + start, len(wanted), "Generating")
-            _generate_chunk(
-                run, method, dataset.sources.filter(pk__in=pending[start : start + spec.chunk_size])
-            )
+            _generate_chunk(run, method, dataset, pending[start : start + spec.chunk_size])
     failed, failures = run.job.result["failed"], run.job.result["failures"]
     if failed and failed == len(wanted):
         raise Refusal(f"Every source failed. {failures[0]['source']}: {failures[0]['error']}")
@@ -160,17 +172,18 @@ def outputs_of(job: Job) -> QuerySet[Output]:
     )
 
 
-def _generate_chunk(run: JobRun, method: interface.Method[Any], rows: QuerySet[Source]) -> None:
-    sources = list(rows.order_by("pk").prefetch_related("segments"))
-    is_document = run.params["task"] == "simplification"
-    batch = [
-        interface.Source(one.key, one.text, one.context, tuple(source_paragraphs(one)) if is_document else ())
-        for one in sources
-    ]
+def _generate_chunk(run: JobRun, method: interface.Method[Any], dataset: Dataset, ids: list[int]) -> None:
+    sources = list(dataset.sources.filter(pk__in=ids).order_by("pk").prefetch_related("segments"))
+    batch: Sequence[interface.Source] = (
+        document_sources(dataset, sources)
+        if dataset.kind == Dataset.Kind.DOCUMENTS
+        else [interface.Source(source.key, source.text, source.context) for source in sources]
+    )
     started = time.perf_counter()
     results = method.generate(batch)
     seconds = time.perf_counter() - started
     failures = [{"source": result.key, "error": storable(result.error)} for result in results if result.error]
+    done = [source for source, result in zip(sources, results, strict=True) if not result.error]
     with run.chunk():
         _store(run, sources, results)
         for failure in failures:
@@ -180,6 +193,7 @@ def _generate_chunk(run: JobRun, method: interface.Method[Any], rows: QuerySet[S
             failed=so_far["failed"] + len(failures),
             failures=(so_far["failures"] + failures)[:FAILURES_KEPT],
             seconds=so_far.get("seconds", 0) + seconds,
+            sentences=so_far.get("sentences", 0) + sum(len(source.segments.all()) for source in done),
         )
 
 
@@ -192,8 +206,12 @@ def _store(run: JobRun, sources: Sequence[Source], results: Sequence[interface.R
             source=source,
             sample=output.sample,
             text=storable(output.text),
-            parts=[{"paragraph": part.paragraph, "text": storable(part.text)} for part in output.parts],
-            provenance={**output.provenance, "details": output.details, "job": run.job.pk},
+            parts=parts_of(output),
+            provenance={
+                **output.provenance,
+                "details": {name: value for name, value in output.details.items() if name != "alignment"},
+                "job": run.job.pk,
+            },
         )
         for source, result in zip(sources, results, strict=True)
         for output in result.outputs

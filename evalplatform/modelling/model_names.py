@@ -32,12 +32,18 @@ def prepare_settings(
     admin = user is None or user.is_superuser
     _check_nothing_is_missing(project, spec, {**spec.presets.get(preset, {}), **changes})
     settings = spec.configure(preset, **changes).model_dump(mode="json")
+    if settings.get("plan") == "oracle":
+        settings["planner"] = None
     trained = _check_models(project, spec, settings, admin)
-    for setting in spec.config.fields_naming_models().keys() - trained.keys():
+    for setting in _named_models(spec, settings).keys() - trained.keys():
         if _is_on_disk(settings[setting]):
             # The worker runs in another directory.
             settings[setting] = os.path.realpath(settings[setting])
     return {"preset": preset, "settings": settings, "trained": trained, "admin": admin}
+
+
+def _named_models(spec: Spec, settings: dict[str, Any]) -> dict[str, ModelField]:
+    return {name: accepts for name, accepts in spec.config.fields_naming_models().items() if settings[name]}
 
 
 def _check_nothing_is_missing(project: Project, spec: Spec, given: dict[str, Any]) -> None:
@@ -60,7 +66,7 @@ def _check_models(project: Project, spec: Spec, settings: dict[str, Any], admin:
     if not admin:
         _check_admin_settings(spec, settings)
     trained = {}
-    for setting, accepts in spec.config.fields_naming_models().items():
+    for setting, accepts in _named_models(spec, settings).items():
         name = settings[setting]
         model = project.trained_models.filter(name=name).first() if accepts.trained_by else None
         if model:
@@ -110,9 +116,11 @@ def _is_on_disk(name: str) -> bool:
 def configure_for_worker(run: JobRun, spec: Spec) -> Any:
     """The job's configuration, with each trained model's name replaced by its folder."""
     settings = dict(run.params["settings"])
-    for setting, accepts in spec.config.fields_naming_models().items():
+    for setting, accepts in _named_models(spec, settings).items():
         if setting in run.params["trained"]:
-            settings[setting] = str(fetch_files(_wait_until_trained(run, run.params["trained"][setting]).folder))
+            settings[setting] = str(
+                fetch_files(_wait_until_trained(run, run.params["trained"][setting]).folder)
+            )
         else:
             # Again, because what looks like a hub name to the web server may be a folder here.
             _check_other(settings[setting], accepts, run.params["admin"])

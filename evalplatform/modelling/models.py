@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from evalplatform.accounts.models import Project
+from evalplatform.corpus.models import Dataset
 from evalplatform.jobs.models import Job
 
 
@@ -89,6 +90,26 @@ class StyleScore(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["corpus", "side", "metric", "signature"], name="style_score_is_unique"
+            )
+        ]
+
+
+class BoundScore(models.Model):
+    """A metric on a dataset's own documents or references, for Table 3's Input and Reference rows."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="bound_scores")
+    split = models.CharField(max_length=30, blank=True)
+    row = models.CharField(max_length=20)
+    metric = models.CharField(max_length=60)
+    signature = models.CharField(max_length=500)
+    value = models.FloatField()
+    # By source id. Null where the metric is undefined, or has a value for the corpus alone.
+    per_source = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["dataset", "split", "row", "metric"], name="bound_score_is_unique"
             )
         ]
 

@@ -7,6 +7,7 @@ from evalplatform.corpus.models import Dataset
 from evalplatform.jobs.models import Job
 from evalplatform.modelling.generating import outputs_of
 from evalplatform.modelling.models import TrainedModel
+from evalplatform.modelling.study_links import study_link
 from generation.registry import METHODS, TRAINERS
 
 Panel = tuple[str, dict[str, Any]]
@@ -19,6 +20,10 @@ def _dataset_of(job: Job) -> Dataset | None:
 
 def data_panel(job: Job) -> Panel:
     return "modelling/panels/data.html", {"job": job, "dataset": _dataset_of(job)}
+
+
+def planner_panel(job: Job) -> Panel:
+    return "modelling/panels/planner.html", {"job": job, "scores": job.result.get("metrics")}
 
 
 def scoring_panel(job: Job) -> Panel:
@@ -34,15 +39,25 @@ def generation_panel(job: Job) -> Panel:
         first_choices.filter(source__in=latest).select_related("source", "system").defer("source__context")
     )
     by_source = groupby(shown.order_by("-source_id", "system__condition"), key=lambda output: output.source)
+    dataset, systems = _dataset_of(job), job.project.systems.filter(name=job.params["system"])
+
+    def noted(*details: str) -> int:
+        return (
+            first_choices.filter(provenance__details__has_any_keys=details)
+            .values("source")
+            .distinct()
+            .count()
+        )
+
     return "modelling/panels/generation.html", {
         "job": job,
-        "dataset": _dataset_of(job),
-        "systems": job.project.systems.filter(name=job.params["system"]),
+        "dataset": dataset,
+        "study_link": dataset
+        and study_link(dataset, systems, job.params.get("selection", {}).get("split", "")),
         "samples": [(source, list(outputs)) for source, outputs in by_source],
-        "cut": first_choices.filter(provenance__details__has_key="input_cut")
-        .values("source")
-        .distinct()
-        .count(),
+        "cut": noted("input_cut"),
+        "chunked": noted("split_before_sentences", "split_paragraphs"),
+        "unfinished": noted("reached_length_limit"),
         "settings": titled_settings(job),
     }
 
@@ -51,9 +66,14 @@ def training_panel(job: Job) -> Panel:
     return "modelling/panels/training.html", {
         "job": job,
         "model": TrainedModel.objects.filter(job=job).first(),
+        "dataset": job.params.get("data") if _trains_on_a_dataset(job) else None,
         "curves": job.result.get("curves", []),
         "settings": titled_settings(job),
     }
+
+
+def _trains_on_a_dataset(job: Job) -> bool:
+    return any(spec.name == job.params.get("trainer") and spec.data != "style" for spec in TRAINERS)
 
 
 def titled_settings(job: Job) -> list[tuple[str, Any]]:

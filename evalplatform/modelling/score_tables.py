@@ -1,15 +1,18 @@
-"""A dataset's stored scores, as the first paper's Tables 4 and 5."""
+"""A dataset's stored scores, as the first paper's Tables 4 and 5, and the second's Tables 3 and 5."""
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evalplatform.corpus.models import Dataset, Score, System, SystemScore
+from evalplatform.errors import Refusal
+from evalplatform.modelling.documents.tables import Timing, bound_rows, timings
 from evalplatform.modelling.models import StyleScore
 from evalplatform.modelling.scoring import outputs_to_score
 from generation.data.style import JOURNAL, NEWS
 from generation.metrics.base import Result
-from generation.metrics.registry import METRICS
+from generation.metrics.document_table import BOUNDS, INPUT, REFERENCE, document_table
+from generation.metrics.registry import METRICS, Metric
 from generation.metrics.tables import (
     EXPECTED_SIGNS,
     Contrast,
@@ -23,8 +26,14 @@ from generation.metrics.tables import (
 
 @dataclass(frozen=True)
 class ScoreTables:
-    """`quality` is Table 4 and `contrasts` is Table 5. `complexity` gives the levels behind Table 5."""
+    """`quality` is Table 4 and `contrasts` is Table 5. `complexity` gives the levels behind Table 5.
 
+    For documents, `simplification` is the second paper's Table 3 and `timings` its Table 5.
+    """
+
+    simplification: Table | None
+    baselines: list[str]
+    timings: list[Timing]
     quality: Table | None
     complexity: Table | None
     contrasts: Table | None
@@ -37,12 +46,14 @@ def scored_splits(dataset: Dataset) -> list[str]:
     return list(dict.fromkeys(dataset.system_scores.order_by("-pk").values_list("split", flat=True)))
 
 
-def build_tables(dataset: Dataset, split: str, test: Test = "paired") -> ScoreTables:
+def build_tables(dataset: Dataset, split: str, test: Test = "paired", baseline: str = INPUT) -> ScoreTables:
     """Each system is shown with its newest score for each metric."""
     newest: dict[System, dict[str, SystemScore]] = defaultdict(dict)
-    rows = dataset.system_scores.filter(split=split, metric__in=METRICS).select_related("system")
+    rows = dataset.system_scores.filter(split=split).select_related("system")
     for row in rows.order_by("system__name", "system__condition", "pk"):
-        newest[row.system][row.metric] = row
+        if _metric_of(row.metric):
+            newest[row.system][row.metric] = row
+    in_table_3 = {name for scores in newest.values() for name in scores if _is_in_table_3(dataset, name)}
     conditions = {(system.name, system.condition.lower()): system for system in newest}
     pairs = [
         (name, system, conditions[name, "low"])
@@ -51,19 +62,36 @@ def build_tables(dataset: Dataset, split: str, test: Test = "paired") -> ScoreTa
     ]
     tested = {system for _, *pair in pairs for system in pair}
     scored = {
-        system: _load(dataset, split, system, scores, system in tested) for system, scores in newest.items()
+        system: _load(
+            dataset, split, system, scores, {*in_table_3, *(EXPECTED_SIGNS if system in tested else ())}
+        )
+        for system, scores in newest.items()
     }
     signatures = list(dict.fromkeys(row.signature for scores in newest.values() for row in scores.values()))
     contrasts = [Contrast(name, scored[high], scored[low]) for name, high, low in pairs]
     contrasts = [one for one in contrasts if one.high.results.keys() & EXPECTED_SIGNS.keys()]
 
     def table_of(complexity: bool) -> Table | None:
-        names = [name for name in METRICS if (name in EXPECTED_SIGNS) == complexity]
+        names = [
+            name for name in METRICS if (name in EXPECTED_SIGNS) == complexity and name not in in_table_3
+        ]
         systems = [system for system in scored.values() if system.results.keys() & names]
         names = [name for name in names if any(name in system.results for system in systems)]
         return quality_table(systems, names) if systems else None
 
+    documents = bound_rows(dataset, split) if in_table_3 else []
+    documents += [
+        replace(one, label=f"{one.label} (system)") if one.label in BOUNDS else one
+        for one in scored.values()
+        if one.results.keys() & in_table_3
+    ]
+    baselines = [one.label for one in documents if one.label != REFERENCE]
+    if baseline not in (INPUT, *baselines):
+        raise Refusal(f"{baseline!r} has no scores here. The baseline is one of: {', '.join(baselines)}.")
     return ScoreTables(
+        simplification=document_table(documents, baseline, test) if documents else None,
+        baselines=baselines,
+        timings=timings(dataset),
         quality=table_of(complexity=False),
         complexity=table_of(complexity=True),
         contrasts=complexity_table(contrasts + _style_contrasts(dataset, contrasts), test)
@@ -74,22 +102,32 @@ def build_tables(dataset: Dataset, split: str, test: Test = "paired") -> ScoreTa
     )
 
 
+def _metric_of(name: str) -> Metric | None:
+    """A part, such as sari.add, belongs to its metric."""
+    return METRICS.get(name.partition(".")[0])
+
+
+def _is_in_table_3(dataset: Dataset, name: str) -> bool:
+    metric = _metric_of(name)
+    return dataset.kind == Dataset.Kind.DOCUMENTS and metric is not None and metric.family == "simplification"
+
+
 def _load(
-    dataset: Dataset, split: str, system: System, scores: dict[str, SystemScore], tested: bool
+    dataset: Dataset, split: str, system: System, scores: dict[str, SystemScore], tested: set[str]
 ) -> Scored:
     outputs = outputs_to_score(dataset, split, system)
     rows = list(outputs.values_list("pk", "source__group", "source__key"))
     results = {}
     for metric, score in scores.items():
         values = {}
-        if tested and metric in EXPECTED_SIGNS:
+        if metric in tested:
             stored = Score.objects.filter(
                 output__in=outputs.order_by(), metric=metric, signature=score.signature
             )
             values = dict(stored.values_list("output_id", "value"))
         per_output = [values.get(pk) for pk, _, _ in rows] if values else []
         results[metric] = Result(score.value, score.signature, per_output)
-    return Scored(str(system), results, [group or key for _, group, key in rows])
+    return Scored(str(system), results, [group or key for _, group, key in rows], [key for _, _, key in rows])
 
 
 def _style_contrasts(dataset: Dataset, contrasts: list[Contrast]) -> list[Contrast]:
@@ -111,13 +149,13 @@ def _warnings(newest: dict[System, dict[str, SystemScore]], scored: dict[System,
     for system, scores in newest.items():
         if any(score.outputs != len(scored[system].terms) for score in scores.values()):
             warnings.append(f"The outputs of {system} have changed since it was scored. Score it again.")
-        for metric, score in scores.items():
-            variants[metric].add(re.sub(r"\|nrefs:\w+", "", score.signature))
+        for metric in scores.keys() & METRICS.keys():
+            variants[metric].add(re.sub(r"\|nrefs:\w+", "", scores[metric].signature))
     warnings += [
         f"{METRICS[metric].label} was not computed the same way for every system. Score them together."
-        for metric, signatures in variants.items()
+        for metric, signatures in sorted(variants.items())
         if len(signatures) > 1
     ]
-    if len({frozenset(system.terms) for system in scored.values()}) > 1:
+    if len({frozenset(system.sources) for system in scored.values()}) > 1:
         warnings.append("These systems did not all run on the same sources, so compare their rows with care.")
     return warnings

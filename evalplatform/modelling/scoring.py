@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 from django.db.models import QuerySet
@@ -23,6 +24,7 @@ from generation.data.terms import term_key
 from generation.definitions.configs import parse_examples
 from generation.metrics import wordlists
 from generation.metrics.base import PRESETS, Level, MetricOptions, Result, Texts
+from generation.metrics.document_table import BOUNDS, INPUT, flatten
 from generation.metrics.registry import METRICS, MODEL, REFERENCE, Metric, check_installed, find_metrics
 from generation.metrics.tables import EXPECTED_SIGNS
 
@@ -38,18 +40,22 @@ def default_metrics(dataset: Dataset) -> list[str]:
     ]
 
 
+def default_level(dataset: Dataset) -> Level:
+    return "document" if dataset.kind == Dataset.Kind.DOCUMENTS else "corpus"
+
+
 def systems_with_outputs(dataset: Dataset, split: str = "") -> QuerySet[System]:
-    return dataset.project.systems.filter(pk__in=_outputs_in(dataset, split).values("system"))
+    return dataset.project.systems.filter(pk__in=outputs_in(dataset, split).values("system"))
 
 
-def _outputs_in(dataset: Dataset, split: str) -> QuerySet[Output]:
+def outputs_in(dataset: Dataset, split: str) -> QuerySet[Output]:
     outputs = Output.objects.filter(source__dataset=dataset)
     return outputs.filter(source__split=split) if split else outputs
 
 
 def outputs_to_score(dataset: Dataset, split: str, system: System) -> QuerySet[Output]:
     """A system's outputs, less those for terms whose definitions its prompt gave away."""
-    outputs = _outputs_in(dataset, split).filter(system=system).order_by("source_id", "sample")
+    outputs = outputs_in(dataset, split).filter(system=system).order_by("source_id", "sample")
     settings = system.config.get("settings", {}) if system.kind == System.Kind.GENERATED else {}
     examples = settings.get("examples") or settings.get("generator_settings", {}).get("examples", "")
     if shown := {term_key(term) for term, _ in parse_examples(examples)}:
@@ -65,12 +71,15 @@ def start_scoring(
     metrics: Iterable[str] = (),
     split: str = "",
     preset: str = "small",
-    level: Level = "corpus",
+    level: Level | None = None,
     word_lists: Iterable[WordList] = (),
     corpus: StyleCorpus | None = None,
     user: User | None = None,
 ) -> Job:
-    """Queue the metrics for the systems: by default the task's usual ones, for all but the references."""
+    """Queue the metrics for the systems: by default the task's usual ones, for all but the references.
+
+    Documents are scored one by one and averaged, as in the second paper, unless `level` says otherwise.
+    """
     if preset not in PRESETS:
         raise Refusal(f"There is no preset {preset!r}. Choose {' or '.join(PRESETS)}.")
     offered = systems_with_outputs(dataset, split)
@@ -98,7 +107,7 @@ def start_scoring(
         "metrics": [metric.name for metric in asked],
         "split": split,
         "preset": preset,
-        "level": level,
+        "level": level or default_level(dataset),
         "word_lists": list(lists.values()),
         "corpus": corpus.pk if corpus else None,
     }
@@ -121,6 +130,7 @@ def score_systems(run: JobRun) -> dict[str, Any]:
         for subject in (
             *project.systems.filter(pk__in=params["systems"]),
             *(style.SIDES if corpus and metric.name in EXPECTED_SIGNS else ()),
+            *(BOUNDS if dataset.kind == Dataset.Kind.DOCUMENTS and metric.family == "simplification" else ()),
         )
     ]
     for done, (metric, subject) in enumerate(steps):
@@ -130,6 +140,8 @@ def score_systems(run: JobRun) -> dict[str, Any]:
         run.progress(done, len(steps), f"{metric.label} of {subject}")
         if isinstance(subject, System):
             _score_system(run, dataset, subject, metric, options)
+        elif subject in BOUNDS:
+            _score_bound(run, dataset, subject, metric, options)
         else:
             _score_style(run, corpus, subject, metric, options)
         run.save_result(dataset=dataset.pk, steps=[*run.job.result.get("steps", []), step])
@@ -174,9 +186,7 @@ def _score_system(
     covered = len(rows)
     references: dict[int, list[str]] = defaultdict(list)
     if REFERENCE in metric.needs:
-        written = _outputs_in(dataset, split).filter(system__kind=System.Kind.HUMAN).exclude(system=system)
-        for source, text in written.exclude(text="").order_by("pk").values_list("source_id", "text"):
-            references[source].append(text)
+        references = _references(outputs_in(dataset, split).exclude(system=system))
         rows = [row for row in rows if row[2] in references]
         if len(rows) < covered:
             run.log(f"{metric.label} of {system}: {covered - len(rows):,} outputs have no reference.")
@@ -186,7 +196,7 @@ def _score_system(
     result = metric.compute(Texts(texts, sources, [references[one] for one in source_ids]), options)
     if result.note:
         run.log(f"{metric.label} of {system}: {result.note}")
-    named = {metric.name: result} | {f"{metric.name}.{name}": part for name, part in result.parts.items()}
+    named = flatten({metric.name: result})
     with run.chunk():
         # Two jobs that score one system take turns.
         System.objects.select_for_update().filter(pk=system.pk).first()
@@ -202,6 +212,46 @@ def _score_system(
             SystemScore.objects.filter(**overall).delete()
             if _is_number(part.value):
                 SystemScore.objects.create(value=part.value, outputs=covered, **overall)
+
+
+def _references(outputs: QuerySet[Output]) -> dict[int, list[str]]:
+    references = defaultdict(list)
+    written = outputs.filter(system__kind=System.Kind.HUMAN).exclude(text="").order_by("pk")
+    for source, text in written.values_list("source_id", "text"):
+        references[source].append(text)
+    return references
+
+
+def _score_bound(run: JobRun, dataset: Dataset, row: str, metric: Metric, options: MetricOptions) -> None:
+    """Table 3's Input or Reference row, on the documents that the table's systems have simplified."""
+    split = run.params["split"]
+    systems = {
+        *run.params["systems"],
+        *dataset.system_scores.filter(split=split).values_list("system", flat=True),
+    }
+    outputs = outputs_in(dataset, split)
+    texts = dict(
+        dataset.sources.filter(pk__in=outputs.filter(system__in=systems).values("source")).values_list(
+            "pk", "text"
+        )
+    )
+    references = _references(outputs)
+    ids = [pk for pk in sorted(texts) if pk in references or (row == INPUT and REFERENCE not in metric.needs)]
+    if not ids:
+        return
+    written = [texts[pk] if row == INPUT else references[pk][0] for pk in ids]
+    result = metric.compute(
+        Texts(written, [texts[pk] for pk in ids], [references[pk] for pk in ids]), options
+    )
+    with run.chunk():
+        for name, part in flatten({metric.name: result}).items():
+            if _is_number(part.value):
+                each = {
+                    pk: value if _is_number(value) else None
+                    for pk, value in zip_longest(ids, part.per_output)
+                }
+                values = {"signature": part.signature, "value": part.value, "per_source": each}
+                dataset.bound_scores.update_or_create(split=split, row=row, metric=name, defaults=values)
 
 
 def _score_style(run: JobRun, corpus: StyleCorpus, side: str, metric: Metric, options: MetricOptions) -> None:

@@ -21,19 +21,23 @@ def _root() -> Path:
     return Path(settings.MEDIA_ROOT) / "modelling"
 
 
-def stash_files(files: Sequence[Incoming]) -> list[str]:
-    """Copy the files, each under its own name, and give what a job needs to find them again."""
+def stash_files(files: Sequence[Incoming], in_folders: str = "*") -> list[str]:
+    """Copy the files, each under its own name, and give what a job needs to find them again.
+
+    A folder becomes a zip of its files that match `in_folders`.
+    """
     if not files:
         raise Refusal("Choose at least one file.")
     for file in files:
         if isinstance(file, Path) and not file.is_dir():
             check_file(file, str(file))
-    return [_stash(file).relative_to(_root()).as_posix() for file in files]
+    return [_stash(file, in_folders).relative_to(_root()).as_posix() for file in files]
 
 
-def _stash(file: Incoming) -> Path:
+def _stash(file: Incoming, in_folders: str) -> Path:
     given = file.resolve().name if isinstance(file, Path) else file.name or ""
-    name = re.sub(r"[^\w.() -]", "_", given)[-60:].lstrip(".") or "file"
+    # Articles take their names from their files, so as much is kept as a file system allows.
+    name = re.sub(r"[^\w.(),'&+ -]", "_", given).encode()[-240:].decode(errors="ignore").lstrip(".") or "file"
     target = _root() / uuid.uuid4().hex / name
     target.parent.mkdir(parents=True)
     if not isinstance(file, Path):
@@ -42,7 +46,7 @@ def _stash(file: Incoming) -> Path:
     elif file.is_dir():
         target = target.with_name(f"{name}.zip")
         with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
-            for member in file.rglob("*.[xX][mM][lL]"):
+            for member in filter(Path.is_file, file.rglob(in_folders)):
                 archive.write(member, member.relative_to(file))
     else:
         shutil.copyfile(file, target)

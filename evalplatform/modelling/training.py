@@ -1,4 +1,4 @@
-"""Training a named model on a dataset of terms or on a style corpus."""
+"""Training a named model on terms, on aligned documents or on a style corpus."""
 
 import json
 import re
@@ -16,7 +16,8 @@ from evalplatform.jobs.files import discard_files, publish_files
 from evalplatform.jobs.models import Job
 from evalplatform.jobs.run import JobRun
 from evalplatform.modelling.curves import CurveRecorder, curves_of
-from evalplatform.modelling.definitions import require_terms
+from evalplatform.modelling.datasets import require_kind
+from evalplatform.modelling.documents.training_data import check_documents, document_data
 from evalplatform.modelling.model_names import configure_for_worker, prepare_settings
 from evalplatform.modelling.models import StyleCorpus, TrainedModel, WordList
 from evalplatform.modelling.names import free_name, still_there
@@ -30,6 +31,11 @@ from generation.training.interface import Pair, StyleSentence, TrainingData
 
 # The paper's sample of each side of the style corpus.
 SENTENCES_A_SIDE = {TRAIN: 50_000, DEV: 5_000, TEST: 5_000}
+_DATA_NAMES = {
+    "style": "style corpus",
+    "definitions": "dataset of terms",
+    "documents": "dataset of documents",
+}
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,79}")
 
 
@@ -67,12 +73,15 @@ def start_training(
 
 def _check_data(data: Dataset | StyleCorpus, trainer: str, needed: str) -> None:
     if isinstance(data, StyleCorpus) != (needed == "style"):
-        raise Refusal(f"{trainer} trains on a {'style corpus' if needed == 'style' else 'dataset of terms'}.")
+        raise Refusal(f"{trainer} trains on a {_DATA_NAMES[needed]}.")
     if isinstance(data, StyleCorpus):
         if not all(counts[DEV] for counts in data.counts.values()):
             raise Refusal(f"{data.name} is too small to validate on. Each side needs ten documents or more.")
         return
-    require_terms(data)
+    if needed == "documents":
+        check_documents(data)
+        return
+    require_kind(data, Dataset.Kind.TERMS)
     if _training_references(data).values("source").distinct().count() < 4:
         raise Refusal(
             f"{data.name} needs at least four terms with a reference in its train split. "
@@ -95,7 +104,10 @@ def train(run: JobRun) -> dict[str, Any]:
     spec = get_trainer(model.trainer)
     config = configure_for_worker(run, spec)
     run.progress(0, 1, "Preparing the data and loading the model")
-    data = _style_data(run, config.seed) if spec.data == "style" else _definition_data(run, config.seed)
+    if spec.data == "documents":
+        data = document_data(run)
+    else:
+        data = _style_data(run, config.seed) if spec.data == "style" else _definition_data(run, config.seed)
     run.log(f"{len(data.train):,} examples for training and {len(data.validation):,} for validation.")
     manifest = spec.train(config, data, model.folder, name=model.name, on_progress=CurveRecorder(run))
     publish_files(model.folder)

@@ -31,6 +31,8 @@ class Scored:
     label: str
     results: Mapping[str, Result]
     terms: Sequence[str] = ()
+    sources: Sequence[str] = ()
+    """Each output's source, where a term has several, as an article has pairs of levels."""
 
 
 @dataclass(frozen=True)
@@ -155,8 +157,10 @@ def difference(contrast: Contrast, metric: Metric, test: Test) -> Cell:
     if not all(result.per_output for result in results):
         return Cell(metric, high - low)
     if test == "paired" and all(side.terms for side in sides):
-        above, below = (_term_means(side, metric.name) for side in sides)
-        differences = [mean - below[term] for term, mean in above.items() if term in below]
+        # An article's two means must be over the same documents, or its levels would pass for an effect.
+        shared = _measured(sides[0], metric.name) & _measured(sides[1], metric.name)
+        above, below = (_term_means(side, metric.name, shared) for side in sides)
+        differences = [mean - below[term] for term, mean in above.items()]
         if not differences:
             return Cell(metric)
         p = stats.ttest_1samp(differences, 0).pvalue if _varies(differences) else None
@@ -166,10 +170,16 @@ def difference(contrast: Contrast, metric: Metric, test: Test) -> Cell:
     return Cell(metric, high - low, _finite(p))
 
 
-def _term_means(side: Scored, metric: str) -> dict[str, float]:
+def _measured(side: Scored, metric: str) -> set[str]:
+    values = zip(side.sources or side.terms, side.results[metric].per_output, strict=True)
+    return {source for source, value in values if value is not None}
+
+
+def _term_means(side: Scored, metric: str, sources: set[str]) -> dict[str, float]:
     by_term = defaultdict(list)
-    for term, value in zip(side.terms, side.results[metric].per_output, strict=True):
-        if value is not None:
+    rows = zip(side.terms, side.sources or side.terms, side.results[metric].per_output, strict=True)
+    for term, source, value in rows:
+        if value is not None and source in sources:
             by_term[term].append(value)
     return {term: fmean(values) for term, values in by_term.items()}
 

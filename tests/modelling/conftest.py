@@ -3,7 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from evalplatform.accounts.models import User
-from evalplatform.corpus.models import Output, System
+from evalplatform.corpus.models import Output
+from evalplatform.modelling.datasets import reference_system
 from evalplatform.modelling.style import store_style_corpus
 from generation import interface
 from generation.data.style import StyleSentence
@@ -24,10 +25,15 @@ def superuser(db):
 
 
 @pytest.fixture
+def client(client_of, researcher):
+    return client_of(researcher)
+
+
+@pytest.fixture
 def terms(project):
     """Ten terms with references and support documents: eight to train on and two to test."""
     dataset, _ = make_corpus(project, sources=10, systems=(), name="Terms")
-    reference = System.objects.create(project=project, name=System.REFERENCE_NAME, kind="human")
+    reference = reference_system(project)
     for number, source in enumerate(dataset.sources.order_by("pk")):
         source.split, source.context = "train" if number < 8 else "test", f"Study {number}."
         source.save()

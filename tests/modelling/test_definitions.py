@@ -5,7 +5,8 @@ import pytest
 from evalplatform.corpus.models import Dataset, Output, Source
 from evalplatform.errors import Refusal
 from evalplatform.jobs.models import Job
-from evalplatform.modelling.definitions import split_terms, start_definition_import, start_support
+from evalplatform.modelling.datasets import split_dataset
+from evalplatform.modelling.definitions import start_definition_import, start_support
 from tests.factories import make_corpus
 from tests.intake.test_medquad import document
 
@@ -91,6 +92,6 @@ def test_splitting_leaves_split_terms_alone_and_keeps_a_repeated_term_in_one_spl
     dataset, _ = make_corpus(project, sources=22, systems=())
     dataset.sources.filter(key="s0").update(split="test")
     dataset.sources.filter(key="s1").update(text="TERM 0")
-    assert split_terms(dataset) == "Split 21 terms."
+    assert split_dataset(dataset) == "Split 21 terms."
     assert dataset.sources.get(key="s1").split == "test"
     assert Counter(dataset.sources.values_list("split", flat=True)) == {"train": 16, "dev": 2, "test": 4}

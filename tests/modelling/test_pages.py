@@ -2,7 +2,6 @@ import re
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.urls import reverse
 from lxml import html
 
 from evalplatform.corpus.models import Source
@@ -12,25 +11,7 @@ from evalplatform.modelling.generating import TASK_OF_KIND, start_generation
 from evalplatform.modelling.models import TrainedModel
 from generation.registry import METHODS, TRAINERS
 from tests.factories import make_corpus
-
-
-def url(name, *arguments):
-    return reverse(f"modelling:{name}", args=["plain-words", *arguments])
-
-
-def send_form(client, address, **changes):
-    """Post the page's own form as a browser would, with its initial values."""
-    [form] = html.fromstring(client.get(address).text).xpath("//main//form[@method='post']")
-    values = {}
-    for name, value in form.form_values():
-        # A browser drops the line break that follows <textarea>, and sends the others as CRLF.
-        values.setdefault(name, []).append(value.removeprefix("\n").replace("\n", "\r\n"))
-    return client.post(address, values | changes)
-
-
-@pytest.fixture
-def client(client_of, researcher):
-    return client_of(researcher)
+from tests.modelling.browsing import send_form, url
 
 
 @pytest.fixture
@@ -44,7 +25,7 @@ def a_model_of_each_kind(project):
 def test_every_page_is_404_for_annotators_and_outsiders(terms, client_of, annotator, outsider):
     for pattern in urls.urlpatterns[0].url_patterns:
         arguments = [
-            terms.pk if name.endswith("_id") or name == "stage" else "gedi"
+            terms.pk if name.endswith("_id") or name in ("stage", "source") else "gedi"
             for name in pattern.pattern.converters
         ]
         for user in (annotator, outsider):
@@ -64,6 +45,9 @@ def test_another_projects_rows_cannot_be_reached(client, outsider):
         url("model-delete", model.pk),
         url("model-manifest", model.pk),
         url("generate-again", job.pk),
+        url("data-align", dataset.pk),
+        url("model-evaluate", model.pk),
+        url("document", dataset.sources.first().pk),
     ):
         assert client.post(address).status_code == 404
 
@@ -75,6 +59,7 @@ def test_an_empty_project_says_what_to_do_next(client):
         (url("data"), "Import MedQuAD"),
         (url("models"), "Train one below"),
         (url("model-train", "gedi"), "Import a style corpus"),
+        (url("model-train", "planner"), "Import documents"),
     ):
         assert advice in client.get(address).text
 

@@ -38,7 +38,9 @@ def start_alignment(
         raise Refusal(f"{dataset.name} has nothing that is not aligned already.")
     embedder = get_trainer("planner").configure(preset).embedder
     params = {"dataset": dataset.pk, "references_only": references_only, "embedder": embedder}
-    return start_job(dataset.project, "align", params, title=f"Align the sentences of {dataset.name}", user=user)
+    return start_job(
+        dataset.project, "align", params, title=f"Align the sentences of {dataset.name}", user=user
+    )
 
 
 def align(run: JobRun) -> dict[str, Any]:

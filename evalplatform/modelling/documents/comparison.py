@@ -10,7 +10,7 @@ from evalplatform.corpus.segments import output_paragraphs
 from evalplatform.modelling.documents.aligning import sentences_in
 from evalplatform.modelling.documents.parts import Entry, entries_of
 from generation.simplification.alignment import align_in_order
-from generation.simplification.labels import label_sentence
+from generation.simplification.labels import OPERATIONS, label_sentence
 
 # Past these sizes, estimating an alignment or marking words would hold up the page.
 MOST_SENTENCES_ESTIMATED = 400
@@ -42,7 +42,11 @@ class Comparison:
     """`lines` is empty when the texts are too long to be aligned while the reader waits."""
 
     lines: list[Line]
-    is_estimated: bool
+    aligned_by: str
+
+    @property
+    def counts(self) -> list[tuple[str, int]]:
+        return [(name, sum(line.operation == name for line in self.lines)) for name in OPERATIONS]
 
 
 def compare(output: Output) -> Comparison:
@@ -51,7 +55,7 @@ def compare(output: Output) -> Comparison:
     entries = stored or _estimate(output, segments)
     plan = output.provenance.get("details", {}).get("plan") or [""] * len(segments)
     lines = [_line(*aligned) for aligned in zip(segments, entries, plan, strict=False)]
-    return Comparison(lines, not stored or output.parts[0]["aligned_by"] not in ("data", "generation"))
+    return Comparison(lines, output.parts[0].get("aligned_by", "data") if stored else "overlap")
 
 
 def _estimate(output: Output, segments: list[Segment]) -> list[Entry]:

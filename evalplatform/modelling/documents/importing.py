@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from evalplatform.accounts.models import Project, User
-from evalplatform.corpus.models import Dataset, Output, Segment, Source
+from evalplatform.corpus.models import Batch, Dataset, Output, Segment, Source
 from evalplatform.errors import Refusal
 from evalplatform.intake.archives import NamedFile, unpack
 from evalplatform.intake.errors import quote
@@ -43,7 +43,13 @@ def start_document_import(
         raise Refusal(f"The split is one of {', '.join(SPLITS)}, and the preset one of {', '.join(PRESETS)}.")
     if existing := project.datasets.filter(name=name).first():
         require_kind(existing, Dataset.Kind.DOCUMENTS)
-    params = {"dataset_name": name, "files": stash_files(files), "split": split, "preset": preset, "seed": seed}
+    params = {
+        "dataset_name": name,
+        "files": stash_files(files),
+        "split": split,
+        "preset": preset,
+        "seed": seed,
+    }
     return start_job(project, "import-documents", params, title=f"Import documents into {name}", user=user)
 
 
@@ -51,7 +57,7 @@ def import_documents(run: JobRun) -> dict[str, Any]:
     if "summary" not in run.job.result:
         with TemporaryDirectory() as scratch:
             given = [NamedFile(path.name, path) for path in stashed_paths(run.params["files"])]
-            pairs = read_pairs(unpack(given, Path(scratch))[0], lambda stage: run.progress(0, 1, stage))
+            pairs = read_pairs(unpack(given, Path(scratch))[0], run)
         _import_pairs(run, pairs)
     discard_stash(run.params["files"])
     return {}
@@ -62,6 +68,9 @@ def _import_pairs(run: JobRun, pairs: list[DocumentPair]) -> None:
     if not pairs:
         raise Refusal("No article in these files has two reading levels.")
     stored = Source.objects.filter(dataset__project=project, dataset__name=name)
+    if "batch" in run.job.result:
+        # An attempt that follows a crash sees what the first saw, and so draws the same splits.
+        stored = stored.exclude(batch=run.job.result["batch"])
     fresh = _check(pairs, dict(stored.values_list("key", "text")))
     known = dict(stored.exclude(split="").values_list("group", "split"))
     articles = {pair.article for pair in fresh} - known.keys()
@@ -72,7 +81,8 @@ def _import_pairs(run: JobRun, pairs: list[DocumentPair]) -> None:
     for start in range(0, len(fresh), _PAIRS_A_CHUNK):
         run.progress(start, len(fresh), "Storing the documents")
         with run.chunk():
-            _store(open_dataset(project, name, Dataset.Kind.DOCUMENTS), fresh[start : start + _PAIRS_A_CHUNK], splits)
+            dataset = open_dataset(project, name, Dataset.Kind.DOCUMENTS)
+            _store(dataset, _batch_id(run, len(fresh)), fresh[start : start + _PAIRS_A_CHUNK], splits)
     sizes = Counter(splits[pair.article] for pair in fresh)
     summary = (
         f"Read {len(pairs):,} pairs of documents and added {len(fresh):,} "
@@ -86,26 +96,50 @@ def _import_pairs(run: JobRun, pairs: list[DocumentPair]) -> None:
         run.save_result(dataset=dataset.pk, read=len(pairs), added=len(fresh), summary=summary)
 
 
+def _batch_id(run: JobRun, pairs: int) -> int:
+    if "batch" not in run.job.result:
+        batch = Batch.objects.create(
+            project=run.job.project,
+            kind="documents",
+            filename=", ".join(Path(name).name for name in run.params["files"])[:255],
+            summary={"dataset": run.params["dataset_name"], "added": {"sources": pairs, "references": pairs}},
+            created_by=run.job.created_by,
+        )
+        run.save_result(batch=batch.pk)
+    return run.job.result["batch"]
+
+
 def _check(pairs: list[DocumentPair], texts: dict[str, str]) -> list[DocumentPair]:
     """The pairs that are new. Every fault is found before anything is stored."""
-    fresh = []
+    fresh, references = [], {}
     for pair in pairs:
         if max(len(pair.key), len(pair.article)) > _LONGEST_KEY:
             raise Refusal(f"The id or title of {quote(pair.key)} is longer than {_LONGEST_KEY} characters.")
         if pair.key not in texts:
-            texts[pair.key] = pair.text
+            texts[pair.key], references[pair.key] = pair.text, pair.reference
             fresh.append(pair)
-        elif texts[pair.key].split() != pair.text.split():
-            raise Refusal(f"Two different documents have the id {quote(pair.key)}. Import one into another dataset.")
+        elif (
+            texts[pair.key].split() != pair.text.split()
+            or references.get(pair.key, pair.reference).split() != pair.reference.split()
+        ):
+            raise Refusal(
+                f"Two different pairs have the id {quote(pair.key)}. Import one into another dataset."
+            )
     return fresh
 
 
-def _store(dataset: Dataset, pairs: list[DocumentPair], splits: dict[str, str]) -> None:
+def _store(dataset: Dataset, batch_id: int, pairs: list[DocumentPair], splits: dict[str, str]) -> None:
     taken = set(dataset.sources.filter(key__in=[pair.key for pair in pairs]).values_list("key", flat=True))
     pairs = [pair for pair in pairs if pair.key not in taken]
     sources = Source.objects.bulk_create(
         Source(
-            dataset=dataset, key=pair.key, group=pair.article, split=splits[pair.article], text=pair.text, meta=pair.meta
+            dataset=dataset,
+            key=pair.key,
+            group=pair.article,
+            split=splits[pair.article],
+            text=pair.text,
+            meta=pair.meta,
+            batch_id=batch_id,
         )
         for pair in pairs
     )
@@ -116,6 +150,8 @@ def _store(dataset: Dataset, pairs: list[DocumentPair], splits: dict[str, str]) 
             Segment(source=source, index=index, paragraph=number, text=text)
             for index, (number, text) in enumerate(sentences)
         ]
-        outputs.append(Output(system=reference, source=source, text=pair.reference, parts=pair.parts))
+        outputs.append(
+            Output(system=reference, source=source, text=pair.reference, parts=pair.parts, batch_id=batch_id)
+        )
     Segment.objects.bulk_create(segments, 1000)
     Output.objects.bulk_create(outputs)

@@ -4,7 +4,7 @@ Each of `Output.parts` is one source paragraph. Its "sentences" has an entry for
 paragraph: {"output": what it became, "operation": its label, "added": positions of new material}.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -12,6 +12,8 @@ from django.db.models import QuerySet
 
 from evalplatform.corpus.models import Dataset, Output, Source, System
 from evalplatform.corpus.segments import source_paragraphs
+from evalplatform.jobs.run import storable
+from generation import interface
 from generation.simplification.documents import AlignedDocument, AlignedSentence, DocumentSource
 
 Entry = dict[str, Any]
@@ -27,22 +29,15 @@ def make_parts(paragraphs: Sequence[int], entries: Sequence[Entry], aligned_by: 
     return parts
 
 
-def with_alignment(parts: list[dict[str, Any]], details: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """A generated output's parts, with the alignment that its method reported."""
-    if "alignment" not in details:
-        return parts
-    return [
-        {
-            **part,
-            "aligned_by": details["aligned_by"],
-            "sentences": [
-                {"output": list(entry["output"]), "operation": entry["operation"]}
-                for entry in details["alignment"]
-                if entry["paragraph"] == part["paragraph"]
-            ],
-        }
-        for part in parts
+def parts_of(output: interface.Output) -> list[dict[str, Any]]:
+    """A generated output's parts, with the alignment if its method reported one."""
+    if "alignment" not in output.details:
+        return [{"paragraph": part.paragraph, "text": storable(part.text)} for part in output.parts]
+    alignment = output.details["alignment"]
+    entries = [
+        {"output": list(map(storable, one["output"])), "operation": one["operation"]} for one in alignment
     ]
+    return make_parts([one["paragraph"] for one in alignment], entries, output.details["aligned_by"])
 
 
 def entries_of(output: Output) -> list[Entry]:
@@ -50,8 +45,10 @@ def entries_of(output: Output) -> list[Entry]:
     return [entry for part in output.parts for entry in part.get("sentences", [])]
 
 
-def aligned_references(dataset: Dataset) -> QuerySet[Output]:
+def aligned_references(dataset: Dataset, split: str = "") -> QuerySet[Output]:
     references = Output.objects.filter(source__dataset=dataset, system__kind=System.Kind.HUMAN)
+    if split:
+        references = references.filter(source__split=split)
     return references.filter(parts__0__has_key="sentences").order_by("source_id", "system_id", "sample")
 
 

@@ -1,4 +1,4 @@
-"""Uploads of definitions, abstracts, style corpora and word lists."""
+"""Uploads of definitions, documents, abstracts, style corpora and word lists."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from django import forms
 from evalplatform.accounts.models import Project
 from evalplatform.corpus.models import Dataset
 from evalplatform.modelling.models import WordList
+from generation.data.splits import SPLITS
 
 
 class SeveralFilesInput(forms.FileInput):
@@ -30,12 +31,43 @@ def _column_field() -> forms.CharField:
     )
 
 
+def _embedder_field() -> forms.ChoiceField:
+    return forms.ChoiceField(
+        label="Sentence embedder",
+        choices=[("small", "Small: all-MiniLM-L6-v2"), ("paper", "Paper: all-mpnet-base-v2")],
+        help_text="For pairs that come without an alignment.",
+    )
+
+
 class DefinitionsForm(forms.Form):
     dataset = forms.CharField(max_length=200, help_text="A new name, or an existing dataset to add to.")
     files = SeveralFilesField(
         help_text="MedQuAD as a zip or XML files; Wikipedia glossaries as saved pages, or as tables with the "
         "columns term and definition."
     )
+
+
+class DocumentsForm(forms.Form):
+    dataset = forms.CharField(max_length=200, help_text="A new name, or an existing dataset to add to.")
+    files = SeveralFilesField(
+        help_text="The CSVs of Wiki-auto, Newsela-auto or Cochrane-auto; a table with the columns "
+        "complex and simple; or articles at several levels, such as OneStopEnglish. A zip works too."
+    )
+    split = forms.ChoiceField(
+        choices=[("", "Split 8/1/1 by article"), *((split, f"All to {split}") for split in SPLITS)],
+        required=False,
+        help_text="To keep a corpus’s own splits, import its files one at a time into the same dataset.",
+    )
+    preset = _embedder_field()
+
+
+class AlignForm(forms.Form):
+    all_outputs = forms.BooleanField(
+        label="Align systems’ outputs too",
+        required=False,
+        help_text="Uploaded outputs can then be cut into paragraphs for a study.",
+    )
+    preset = _embedder_field()
 
 
 class SupportForm(forms.Form):

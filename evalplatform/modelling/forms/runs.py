@@ -8,7 +8,8 @@ from evalplatform.accounts.models import Project
 from evalplatform.corpus.models import Dataset, System
 from evalplatform.modelling.generating import Selection
 from evalplatform.modelling.models import WordList
-from evalplatform.modelling.scoring import default_metrics, systems_with_outputs
+from evalplatform.modelling.scoring import default_level, default_metrics, systems_with_outputs
+from generation.data.splits import SPLITS
 from generation.metrics.registry import METRICS, REFERENCE
 from generation.specs import TrainerSpec
 
@@ -71,9 +72,8 @@ class TrainForm(forms.Form):
     def __init__(self, data: Any, project: Project, spec: TrainerSpec) -> None:
         super().__init__(data)
         on_style = spec.data == "style"
-        self.choices = (
-            project.style_corpora.all() if on_style else project.datasets.filter(kind=Dataset.Kind.TERMS)
-        )
+        kind = Dataset.Kind.DOCUMENTS if spec.data == "documents" else Dataset.Kind.TERMS
+        self.choices = project.style_corpora.all() if on_style else project.datasets.filter(kind=kind)
         self.fields["data"] = forms.ModelChoiceField(
             self.choices, label="Style corpus" if on_style else "Dataset", empty_label=None
         )
@@ -87,6 +87,17 @@ class TrainForm(forms.Form):
             self.fields.update(_word_list_fields(project))
 
 
+class PlannerForm(forms.Form):
+    dataset = forms.ModelChoiceField(Dataset.objects.none(), empty_label=None)
+    split = forms.ChoiceField(
+        choices=[*((split, split) for split in reversed(SPLITS)), ("", "All documents")], required=False
+    )
+
+    def __init__(self, data: Any, project: Project) -> None:
+        super().__init__(data)
+        self.fields["dataset"].queryset = project.datasets.filter(kind=Dataset.Kind.DOCUMENTS)  # type: ignore[attr-defined]
+
+
 class ScoreForm(forms.Form):
     def __init__(self, data: Any, dataset: Dataset, split: str = "") -> None:
         super().__init__(data)
@@ -94,6 +105,7 @@ class ScoreForm(forms.Form):
         corpora = project.style_corpora.all()
         can_measure_avl = corpora.exists() or project.word_lists.filter(kind=WordList.Kind.ACADEMIC).exists()
         has_references = systems.filter(kind=System.Kind.HUMAN).exists()
+        families = {METRICS[name].family for name in default_metrics(dataset)}
         usual = [
             name
             for name in default_metrics(dataset)
@@ -106,7 +118,7 @@ class ScoreForm(forms.Form):
         self.fields["metrics"] = forms.MultipleChoiceField(
             choices=[
                 (name, f"{metric.label}: {metric.summary[0].lower()}{metric.summary[1:]}")
-                for name, metric in METRICS.items()
+                for name, metric in sorted(METRICS.items(), key=lambda pair: pair[1].family not in families)
             ],
             widget=forms.CheckboxSelectMultiple,
             initial=usual,
@@ -117,11 +129,13 @@ class ScoreForm(forms.Form):
                 ("small", "Small: distilgpt2 and distilbert"),
                 ("paper", "Paper: GPT and roberta-large"),
             ],
-            help_text="For perplexity and BERTScore. Only the paper’s give figures comparable with it.",
+            help_text="For perplexity, BERTScore and token counts. Only the papers’ own match their figures.",
         )
         self.fields["level"] = forms.ChoiceField(
             label="SARI, BLEU and FKGL",
             choices=[("corpus", "Pooled over the corpus"), ("document", "Mean over documents")],
+            initial=default_level(dataset),
+            help_text="Only a mean over documents can be tested against a baseline.",
         )
         self.fields.update(_word_list_fields(project))
         self.fields["corpus"] = forms.ModelChoiceField(
@@ -132,3 +146,6 @@ class ScoreForm(forms.Form):
             initial=corpora.first(),
             help_text="Adds the journal-minus-news row to the table of high minus low.",
         )
+        if dataset.kind == Dataset.Kind.DOCUMENTS and not can_measure_avl:
+            for name in ("corpus", *WordList.Kind.values):
+                self.fields[name].widget = forms.HiddenInput()

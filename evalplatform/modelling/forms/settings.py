@@ -9,7 +9,7 @@ from evalplatform.accounts.models import Project
 from evalplatform.modelling.model_names import ADMIN_SETTINGS, usable_models
 from evalplatform.modelling.models import TrainedModel
 from generation.config import ModelField
-from generation.specs import Spec
+from generation.specs import Spec, TrainerSpec
 
 _NAMED = "_named"
 
@@ -21,6 +21,8 @@ class SettingsForm(forms.Form):
         super().__init__(data, prefix="setting")
         self.untrained: list[str] = []
         self._advanced = {"seed"}
+        # A simplifier may start from another trained one, but only when that is asked for.
+        self._starts_pretrained = isinstance(spec, TrainerSpec) and spec.data == "documents"
         models = spec.config.fields_naming_models()
         schemas = spec.config.model_json_schema()["properties"]
         # Models come first, since they are what a researcher must choose.
@@ -43,9 +45,15 @@ class SettingsForm(forms.Form):
         if not trained and not (initial and accepts.pretrained):
             self.untrained += accepts.trained_by[:1]
         ways = ["a hub name"] * accepts.pretrained + ["a folder on the server"] * admin
-        described = {"label": schema["title"], "help_text": schema["description"]}
+        described = {
+            "label": schema["title"],
+            "help_text": schema["description"],
+            "required": "anyOf" not in schema,
+        }
         if trained or not ways:
             choices = [(model.name, f"{model.name} ({_status(model)})") for model in trained]
+            if initial and accepts.pretrained:
+                choices.insert(0 if self._starts_pretrained else len(choices), (initial, f"{initial} (hub)"))
             self.fields[name] = forms.ChoiceField(choices=choices, **described)
             if ways:
                 self.fields[name + _NAMED] = forms.CharField(
@@ -53,7 +61,9 @@ class SettingsForm(forms.Form):
                 )
         else:
             described["help_text"] += f" Give {' or '.join(ways)}."
-            self.fields[name] = forms.CharField(initial=initial, max_length=200, **described)
+            self.fields[name] = forms.CharField(
+                initial=initial, max_length=200, empty_value=None, **described
+            )
 
     def main_fields(self) -> list[BoundField]:
         return [field for field in self if field.name not in self._advanced]

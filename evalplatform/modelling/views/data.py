@@ -11,30 +11,53 @@ from django.views.decorators.http import require_POST
 from evalplatform.accounts.access import project_view, user_of
 from evalplatform.accounts.models import Project
 from evalplatform.corpus.models import Dataset
+from evalplatform.jobs.models import Job
 from evalplatform.modelling import definitions, style
-from evalplatform.modelling.forms.data import DefinitionsForm, StyleForm, SupportForm, WordListForm
+from evalplatform.modelling.datasets import split_dataset
+from evalplatform.modelling.documents.aligning import start_alignment, unaligned_outputs
+from evalplatform.modelling.documents.importing import start_document_import
+from evalplatform.modelling.documents.parts import aligned_references
+from evalplatform.modelling.forms.data import (
+    AlignForm,
+    DefinitionsForm,
+    DocumentsForm,
+    StyleForm,
+    SupportForm,
+    WordListForm,
+)
 from evalplatform.modelling.views.submitting import posted, submit
 from generation.data.splits import SPLITS
 
 
 @project_view()
 def overview(request: HttpRequest, project: Project) -> HttpResponse:
-    datasets = project.datasets.filter(kind=Dataset.Kind.TERMS).annotate(
-        terms=Count("sources"),
-        supported=Count("sources", filter=Q(sources__context__gt="")),
-        unsplit=Count("sources", filter=Q(sources__split="")),
+    sizes = {
+        "size": Count("sources"),
+        "unsplit": Count("sources", filter=Q(sources__split="")),
         **{split: Count("sources", filter=Q(sources__split=split)) for split in SPLITS},
+    }
+    datasets = project.datasets.filter(kind=Dataset.Kind.TERMS).annotate(
+        supported=Count("sources", filter=Q(sources__context__gt="")), **sizes
     )
+    documents = project.datasets.filter(kind=Dataset.Kind.DOCUMENTS).annotate(**sizes).order_by("name")
     context = {
         "datasets": datasets.order_by("name"),
+        "documents": [
+            (one, aligned_references(one).count(), unaligned_outputs(one, references_only=False).exists())
+            for one in documents
+        ],
         "corpora": project.style_corpora.all(),
         "word_lists": project.word_lists.all(),
     }
     return render(request, "modelling/data.html", context)
 
 
-def _upload_page(request: HttpRequest, form: Form, title: str, lead: str) -> HttpResponse:
-    return render(request, "modelling/upload.html", {"form": form, "title": title, "lead": lead})
+def _upload_page(
+    request: HttpRequest, form: Form, title: str, lead: str, verb: str = "Upload"
+) -> HttpResponse:
+    return render(
+        request, "modelling/upload.html", {"form": form, "title": title, "lead": lead, "verb": verb}
+    )
 
 
 @project_view()
@@ -51,6 +74,44 @@ def import_definitions(request: HttpRequest, project: Project) -> HttpResponse:
         "Import definitions",
         "Each term keeps the first sentence of its definition as its reference. Repeated terms are merged, "
         "and new ones are split 8/1/1 into train, dev and test.",
+    )
+
+
+@project_view()
+def import_documents(request: HttpRequest, project: Project) -> HttpResponse:
+    form = DocumentsForm(posted(request), request.FILES or None)
+
+    def start() -> Job:
+        given = dict(form.cleaned_data)
+        return start_document_import(project, given.pop("dataset"), **given, user=user_of(request))
+
+    return submit(start, form) or _upload_page(
+        request,
+        form,
+        "Import documents",
+        "Each sentence is labelled copy, rephrase, split or delete. Pairs without an alignment are aligned "
+        "by sentence embeddings, and all levels of an article stay in one split.",
+    )
+
+
+@project_view()
+def align(request: HttpRequest, project: Project, dataset_id: int) -> HttpResponse:
+    dataset, form = get_object_or_404(project.datasets, pk=dataset_id), AlignForm(posted(request))
+    return submit(
+        lambda: start_alignment(
+            dataset,
+            references_only=not form.cleaned_data["all_outputs"],
+            preset=form.cleaned_data["preset"],
+            user=user_of(request),
+        ),
+        form,
+    ) or _upload_page(
+        request,
+        form,
+        f"Align {dataset.name}",
+        "Each simple sentence goes to the source sentence that it resembles most, keeping the order. "
+        "That gives the labels for training and for oracle plans. No text is changed.",
+        "Align",
     )
 
 
@@ -102,9 +163,9 @@ def import_word_list(request: HttpRequest, project: Project) -> HttpResponse:
 
 @project_view()
 @require_POST
-def split_terms(request: HttpRequest, project: Project, dataset_id: int) -> HttpResponse:
-    dataset = get_object_or_404(project.datasets, pk=dataset_id, kind=Dataset.Kind.TERMS)
-    messages.success(request, definitions.split_terms(dataset))
+def split_sources(request: HttpRequest, project: Project, dataset_id: int) -> HttpResponse:
+    dataset = get_object_or_404(project.datasets, pk=dataset_id)
+    messages.success(request, split_dataset(dataset))
     return redirect("modelling:data", project.slug)
 
 

@@ -14,10 +14,20 @@ from evalplatform.modelling.model_names import usable_models
 from evalplatform.modelling.views.submitting import posted, preset_of, spec_or_404, submit
 from evalplatform.web.pages import reporting
 from generation.registry import METHODS, MethodSpec
+from generation.simplification.systems import SYSTEMS
 
 
 def _methods_for(dataset: Dataset) -> list[MethodSpec]:
     return [spec for spec in METHODS if spec.task == TASK_OF_KIND[dataset.kind]]
+
+
+def _heading(spec: MethodSpec) -> str:
+    if spec.task == "definition":
+        return "High and low complexity" if any(spec.conditions) else "Generators"
+    system = SYSTEMS.get(spec.name)
+    if system and system.plan != "none":
+        return "Guided by a plan" if system.reads_plan else "Planning and writing in one model"
+    return "Without a plan"
 
 
 def _still_needs(spec: MethodSpec, project: Project, has_support: bool) -> str:
@@ -39,8 +49,7 @@ def index(request: HttpRequest, project: Project) -> HttpResponse:
     if dataset:
         has_support = dataset.sources.exclude(context="").exists()
         for spec in _methods_for(dataset):
-            heading = "High and low complexity" if any(spec.conditions) else "Generators"
-            groups.setdefault(heading, []).append((spec, _still_needs(spec, project, has_support)))
+            groups.setdefault(_heading(spec), []).append((spec, _still_needs(spec, project, has_support)))
     return render(
         request, "modelling/index.html", {"datasets": datasets, "dataset": dataset, "groups": groups}
     )

@@ -6,11 +6,14 @@ from django.shortcuts import get_object_or_404, render
 from evalplatform.accounts.access import project_view, user_of
 from evalplatform.accounts.models import Project
 from evalplatform.corpus.models import System
+from evalplatform.errors import Refusal
 from evalplatform.jobs.models import Job
 from evalplatform.modelling.forms.runs import ScoreForm, chosen_word_lists
 from evalplatform.modelling.score_tables import build_tables, scored_splits
-from evalplatform.modelling.scoring import start_scoring, systems_with_outputs
+from evalplatform.modelling.scoring import outputs_in, start_scoring, systems_with_outputs
+from evalplatform.modelling.study_links import study_link
 from evalplatform.modelling.views.submitting import posted, submit
+from generation.metrics.document_table import INPUT
 from generation.metrics.tables import Test
 
 
@@ -25,12 +28,21 @@ def tables(request: HttpRequest, project: Project) -> HttpResponse:
     if dataset:
         splits = scored_splits(dataset)
         split = next((one for one in splits if one == request.GET.get("split")), splits[0] if splits else "")
-        context |= {
-            "splits": splits,
-            "split": split,
-            "tables": build_tables(dataset, split, test) if splits else None,
-            "systems": systems_with_outputs(dataset, split).exclude(kind=System.Kind.HUMAN),
-        }
+        systems = systems_with_outputs(dataset, split).exclude(kind=System.Kind.HUMAN)
+        context |= {"splits": splits, "split": split, "systems": systems}
+        if splits:
+            baseline = request.GET.get("baseline", INPUT)
+            try:
+                built = build_tables(dataset, split, test, baseline)
+            except Refusal:
+                # The filters send the last dataset's baseline along with the next dataset.
+                baseline, built = INPUT, build_tables(dataset, split, test)
+            context |= {
+                "tables": built,
+                "baseline": baseline,
+                "study_link": study_link(dataset, systems, split),
+                "first_output": outputs_in(dataset, split).filter(system__in=systems).order_by("pk").first(),
+            }
     return render(request, "modelling/tables.html", context)
 
 

@@ -7,7 +7,8 @@ from django.views.decorators.http import require_POST
 from evalplatform.accounts.access import project_view, user_of
 from evalplatform.accounts.models import Project
 from evalplatform.modelling.curves import draw_curve
-from evalplatform.modelling.forms.runs import TrainForm, chosen_word_lists
+from evalplatform.modelling.documents.planners import start_planner_evaluation
+from evalplatform.modelling.forms.runs import PlannerForm, TrainForm, chosen_word_lists
 from evalplatform.modelling.forms.settings import SettingsForm
 from evalplatform.modelling.panels import titled_settings
 from evalplatform.modelling.training import delete_model, start_training
@@ -19,8 +20,12 @@ from generation.registry import TRAINERS
 @project_view()
 def models(request: HttpRequest, project: Project) -> HttpResponse:
     groups = {
-        "Train a generator": [spec for spec in TRAINERS if spec.data != "style"],
-        "Train a controller": [spec for spec in TRAINERS if spec.data == "style"],
+        heading: [spec for spec in TRAINERS if spec.data == data]
+        for data, heading in (
+            ("definitions", "Train a definition generator"),
+            ("style", "Train a complexity controller"),
+            ("documents", "Train a planner or a simplifier"),
+        )
     }
     trained = project.trained_models.select_related("job")
     return render(request, "modelling/models.html", {"models": trained, "groups": groups})
@@ -55,6 +60,17 @@ def model(request: HttpRequest, project: Project, model_id: int) -> HttpResponse
     if found.job:
         context |= {"curves": found.job.result.get("curves", []), "settings": titled_settings(found.job)}
     return render(request, "modelling/model.html", context)
+
+
+@project_view()
+def evaluate(request: HttpRequest, project: Project, model_id: int) -> HttpResponse:
+    found, form = (
+        get_object_or_404(project.trained_models, pk=model_id),
+        PlannerForm(posted(request), project),
+    )
+    return submit(
+        lambda: start_planner_evaluation(found, **form.cleaned_data, user=user_of(request)), form
+    ) or render(request, "modelling/evaluate.html", {"model": found, "form": form})
 
 
 @project_view()

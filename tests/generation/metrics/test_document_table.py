@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from statsmodels.stats.multitest import multipletests
 
-from generation.metrics.base import MetricOptions, Texts
+from generation.metrics.base import MetricOptions, Result, Texts
 from generation.metrics.document_table import document_table
 from generation.metrics.registry import METRICS, score
 from generation.metrics.tables import Cell, Scored, correct_by_holm
@@ -51,6 +51,18 @@ def test_the_levels_of_one_article_count_as_one_observation():
     after = system("model", "aabc", sari=[8.0, 10.0, 10.0, 11.0])
     cell = cells(document_table([before, after]), 1)["sari"]
     assert cell.p == pytest.approx(p_with_two_degrees(10 * math.sqrt(3)))
+
+
+def test_levels_that_only_the_baseline_covers_do_not_count_as_an_effect():
+    def scored(label, values):
+        result = Result(sum(values.values()) / len(values), "sari|level:mean", list(values.values()))
+        return Scored(label, {"sari": result}, [key[0] for key in values], list(values))
+
+    shared = {"a1": 40.0, "b1": 42.0, "c1": 44.0}
+    baseline = scored("Input", shared | {"a2": 10.0, "b2": 11.0, "c2": 13.0})
+    system = scored("System", {"a1": 41.0, "b1": 41.0, "c1": 44.0})
+    [cell] = document_table([baseline, system]).rows[1].cells
+    assert (cell.p, cell.mark) == (pytest.approx(1), "")
 
 
 def test_the_published_test_is_unpaired_uncorrected_and_stricter():

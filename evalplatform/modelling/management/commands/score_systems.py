@@ -20,7 +20,9 @@ class Command(command_line.JobCommand):
         parser.add_argument("--split", default="", help="only this split, such as test")
         parser.add_argument("--preset", choices=PRESETS, default="small", help="the scoring models")
         parser.add_argument(
-            "--level", choices=["corpus", "document"], default="corpus", help="for SARI, BLEU, FKGL"
+            "--level",
+            choices=["corpus", "document"],
+            help="pool SARI, BLEU and FKGL, or average them (the default for documents)",
         )
         parser.add_argument(
             "--corpus", help="a style corpus, for the journal-minus-news row and the AVL stand-in"

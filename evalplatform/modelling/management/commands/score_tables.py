@@ -1,20 +1,28 @@
 from argparse import ArgumentParser
+from dataclasses import asdict
 from typing import Any
 
 from evalplatform.accounts.commands import ProjectCommand, find_project
 from evalplatform.errors import Refusal
+from evalplatform.modelling.documents.tables import timings_as_markdown
 from evalplatform.modelling.names import find_named
 from evalplatform.modelling.score_tables import build_tables, scored_splits
+from generation.metrics.document_table import INPUT
 
 
 class Command(ProjectCommand):
-    help = "Print a dataset's scores as Markdown: systems by metric, and high minus low complexity."
+    help = "Print a dataset's scores as Markdown: the tables of the paper that its task comes from."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--dataset", required=True, help="the dataset's name")
         parser.add_argument("--split", help="by default the one that was scored last")
         parser.add_argument(
             "--test", choices=["paired", "t"], default="paired", help="t is the published test"
+        )
+        parser.add_argument(
+            "--baseline",
+            default=INPUT,
+            help="for documents, the row that systems are tested against; default: Input",
         )
         super().add_arguments(parser)
 
@@ -23,16 +31,24 @@ class Command(ProjectCommand):
         splits = [split for split in scored_splits(dataset) if options["split"] in (None, split)]
         if not splits:
             raise Refusal(f"{dataset.name} has no such scores yet. Run `evalplatform score_systems` first.")
-        built = build_tables(dataset, splits[0], options["test"])
+        built = build_tables(dataset, splits[0], options["test"], options["baseline"])
         for warning in built.warnings:
             self.stderr.write(warning)
-        tables = {"quality": built.quality, "complexity": built.complexity, "high_minus_low": built.contrasts}
+        tables = {
+            "simplification": built.simplification,
+            "quality": built.quality,
+            "complexity": built.complexity,
+            "high_minus_low": built.contrasts,
+        }
         shown = {name: table for name, table in tables.items() if table}
         blocks = [
             f"{name.replace('_', ' ').capitalize()}\n\n{table.as_markdown()}" for name, table in shown.items()
         ]
+        if built.timings:
+            blocks.append(f"Efficiency\n\n{timings_as_markdown(built.timings)}")
+        efficiency = [asdict(one) | {"ms_per_sentence": one.milliseconds} for one in built.timings]
         self.report(
-            {"split": splits[0], "signatures": built.signatures}
+            {"split": splits[0], "signatures": built.signatures, "efficiency": efficiency}
             | {name: table.as_json() for name, table in shown.items()},
             "\n\n".join([*blocks, "\n".join(built.signatures)]),
         )

@@ -15,7 +15,7 @@ class Command(command_line.JobCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("trainer", help="`evalplatform methods --trainers` lists them")
         data = parser.add_mutually_exclusive_group(required=True)
-        data.add_argument("--dataset", help="the dataset of terms that a generator learns from")
+        data.add_argument("--dataset", help="the terms or documents that a generator or planner learns from")
         data.add_argument("--corpus", help="the style corpus that a controller learns from")
         parser.add_argument("--name", default="", help="the model's name; by default the trainer's")
         command_line.add_word_list_argument(parser)

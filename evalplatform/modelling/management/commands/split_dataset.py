@@ -2,12 +2,12 @@ from argparse import ArgumentParser
 from typing import Any
 
 from evalplatform.accounts.commands import ProjectCommand, find_project
-from evalplatform.modelling.definitions import split_terms
+from evalplatform.modelling.datasets import split_dataset
 from evalplatform.modelling.names import find_named
 
 
 class Command(ProjectCommand):
-    help = "Split a dataset's unsplit terms 8/1/1 into train, dev and test."
+    help = "Split a dataset's unsplit sources 8/1/1 into train, dev and test, by term or by article."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--dataset", required=True, help="the dataset's name")
@@ -16,5 +16,5 @@ class Command(ProjectCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         dataset = find_named(find_project(options["project"]).datasets.all(), options["dataset"], "dataset")
-        summary = split_terms(dataset, options["seed"])
+        summary = split_dataset(dataset, options["seed"])
         self.report({"summary": summary}, summary)
