@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -14,12 +13,9 @@ import httpx
 from django.conf import settings
 from django.db import connection
 
+from tests.servers import free_port
+
 ROOT = Path(__file__).resolve().parents[1]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def wait_until(condition, what, seconds=120):
@@ -91,10 +87,17 @@ class Installation:
             "PYTHONPATH": str(ROOT),
             "EVALPLATFORM_HOME": str(settings.EVALPLATFORM_HOME),
             "EVALPLATFORM_WEB_PROCESSES": "2",
+            "OMP_NUM_THREADS": "1",
             "DATABASE_URL": url_of_test_database(),
             "BROKER_URL": f"sqla+sqlite:///{self.folder}/broker.sqlite3",
             **environment,
         }
+
+    @classmethod
+    def empty(cls, folder, **environment):
+        """One with a home of its own, which shares nothing with the running test."""
+        own = {"EVALPLATFORM_HOME": Path(folder) / "home", "DATABASE_URL": None, "BROKER_URL": None}
+        return cls(folder, **own | environment)
 
     def __enter__(self):
         return self

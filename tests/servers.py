@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -48,6 +49,11 @@ class Server:
     def __exit__(self, *exception: object) -> None:
         self.stop()
         shutil.rmtree(self.folder, ignore_errors=True)
+
+    @property
+    def pid(self) -> int:
+        assert self._process is not None
+        return self._process.pid
 
     def start(self) -> None:
         log = self.folder / "server.log"
@@ -95,9 +101,9 @@ class PostgreSQL(Server):
 
     stop_signal = signal.SIGQUIT
 
-    def __init__(self, durable: bool = True) -> None:
+    def __init__(self, durable: bool = True, options: Sequence[str] = ()) -> None:
         super().__init__()
-        self.durable = durable
+        self.durable, self.options = durable, options
         self.programs = _find_postgresql()
         if os.geteuid() == 0:
             # PostgreSQL refuses to run as root.
@@ -135,7 +141,7 @@ class PostgreSQL(Server):
             "fsync": "on" if self.durable else "off",
         }
         flags = [f"--{name}={value}" for name, value in options.items()]
-        return [str(self.programs / "postgres"), "-D", "data", *flags]
+        return [str(self.programs / "postgres"), "-D", "data", *flags, *self.options]
 
     def _answers(self) -> bool:
         with suppress(psycopg.OperationalError), psycopg.connect(self.url, connect_timeout=10):

@@ -1,11 +1,16 @@
-"""Both brokers can lose a message, and any worker can die. The database knows what is still owed."""
+"""Both brokers can lose a message, and any worker can die. The database knows what is still owed.
+
+Heartbeats are written and judged by the database's clock, since the workers' clocks may differ.
+"""
 
 import logging
-from datetime import datetime, timedelta
+import time
+from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Expression, QuerySet
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from evalplatform.jobs.actions import send_on_commit
@@ -16,8 +21,12 @@ logger = logging.getLogger(__name__)
 MOST_LOSSES = 3
 
 
-def _stale_before(share: float = 1) -> datetime:
-    return timezone.now() - timedelta(seconds=settings.JOB_STALE_SECONDS * share)
+def _patience(share: float) -> timedelta:
+    return timedelta(seconds=settings.JOB_STALE_SECONDS * share)
+
+
+def _stale_before(share: float = 1) -> Expression:
+    return Now() - _patience(share)
 
 
 def live_workers() -> QuerySet[Worker]:
@@ -31,7 +40,7 @@ def live_queues() -> set[str]:
 def unserved_queues(jobs: list[Job]) -> list[str]:
     """The queues on which one of these jobs waits, with no worker to take it."""
     # A job that a command runs itself has a heartbeat, and needs no worker.
-    silent_since = _stale_before(1 / 3)
+    silent_since = timezone.now() - _patience(1 / 3)
     waiting = {
         job.queue
         for job in jobs
@@ -42,11 +51,30 @@ def unserved_queues(jobs: list[Job]) -> list[str]:
 
 def report_alive(name: str, queues: list[str]) -> None:
     for queue in queues:
-        Worker.objects.update_or_create(name=name, queue=queue, defaults={"heartbeat": timezone.now()})
+        Worker.objects.update_or_create(name=name, queue=queue, defaults={"heartbeat": Now()})
 
 
 def forget_dead_workers() -> None:
     Worker.objects.filter(heartbeat__lt=timezone.now() - timedelta(days=1)).delete()
+
+
+class Lookout:
+    """Queues silent jobs again, but not just after an interruption that silenced this worker too.
+
+    When a machine wakes or the database comes back, healthy workers first get their turn to beat.
+    """
+
+    def __init__(self) -> None:
+        # The wall clock, because the monotonic one stands still while a machine sleeps.
+        self._looked_at = self._waits_until = time.time()
+
+    def look(self) -> None:
+        now = time.time()
+        if now - self._looked_at > settings.JOB_STALE_SECONDS / 2:
+            self._waits_until = now + settings.JOB_STALE_SECONDS / 3
+        self._looked_at = now
+        if now >= self._waits_until:
+            requeue_stale_jobs()
 
 
 def requeue_stale_jobs() -> None:
@@ -76,7 +104,8 @@ def _recover(job: Job) -> None:
 
 def resend_waiting_jobs(queues: list[str]) -> None:
     """For an idle worker: a job that still waits for it has lost its message."""
-    waiting = Job.objects.filter(state=Job.State.QUEUED, queue__in=queues, sent_at__lt=_stale_before(1 / 9))
+    due = timezone.now() - _patience(1 / 9)
+    waiting = Job.objects.filter(state=Job.State.QUEUED, queue__in=queues, sent_at__lt=due)
     for job in waiting.order_by("pk"):
         if waiting.filter(pk=job.pk).update(sent_at=timezone.now()):
             send_on_commit(job)

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
+from django.db.models.functions import Now
 
 from evalplatform.jobs.models import Job, LogLine
 
@@ -26,6 +26,10 @@ class Superseded(Interrupted):
     """The job was given to another worker."""
 
 
+class Stopped(SystemExit):
+    """The worker was told to stop. Any other SystemExit comes from the job itself."""
+
+
 def storable(text: str) -> str:
     return text.replace("\0", "\ufffd").encode(errors="replace").decode()
 
@@ -39,6 +43,9 @@ class JobRun:
     def own_row(self) -> QuerySet[Job]:
         """The job's row, for as long as this attempt is the current one."""
         return Job.objects.filter(pk=self.job.pk, attempt=self.job.attempt, state=Job.State.RUNNING)
+
+    def beat(self) -> bool:
+        return bool(self.own_row().update(heartbeat=Now()))
 
     def log(self, text: str) -> None:
         LogLine.objects.create(job=self.job, text=storable(text))
@@ -62,10 +69,10 @@ class JobRun:
     def chunk(self) -> Iterator[None]:
         """A transaction that only the current attempt can enter. Keep slow work outside it."""
         with transaction.atomic():
-            if not self.own_row().update(heartbeat=timezone.now()):
+            if not self.beat():
                 raise Superseded
             yield
-            self.own_row().update(heartbeat=timezone.now())
+            self.beat()
 
     def save_result(self, **values: Any) -> None:
         """Add to the job's result while it runs, for its page or for a later attempt."""

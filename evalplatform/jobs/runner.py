@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import F
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from evalplatform.errors import Refusal
@@ -12,10 +13,13 @@ from evalplatform.intake.errors import IntakeError
 from evalplatform.jobs.heartbeat import Heartbeat
 from evalplatform.jobs.kinds import KINDS
 from evalplatform.jobs.models import Job
-from evalplatform.jobs.run import Cancelled, JobRun, Superseded, storable
+from evalplatform.jobs.run import Cancelled, JobRun, Stopped, Superseded, storable
 from generation.errors import GenerationError
 
 logger = logging.getLogger(__name__)
+
+# PostgreSQL's codes for a broken connection, a deadlock and a shutdown.
+PASSING_SQL_STATES = ("08", "40", "57P")
 
 
 def run_job(job_id: int) -> None:
@@ -26,14 +30,14 @@ def run_job(job_id: int) -> None:
     run = JobRun(job)
     _log_state(job, Job.State.RUNNING)
     try:
-        with Heartbeat(lambda: run.own_row().update(heartbeat=timezone.now())):
+        with Heartbeat(run.beat):
             if job.kind not in KINDS:
                 raise Refusal(f"This worker does not know jobs of the kind {job.kind!r}. Is it up to date?")
             result = KINDS[job.kind].handler(run)
         _end(run, Job.State.DONE, result={**job.result, **(result or {})}, progress=F("total"), stage="")
     except Superseded:
         logger.warning("Job %s was given to another worker.", job_id)
-    except (KeyboardInterrupt, SystemExit):
+    except (KeyboardInterrupt, Stopped):
         if run.own_row().update(state=Job.State.QUEUED):
             run.log("The worker was stopped. The next one goes on from here.")
         raise
@@ -41,8 +45,8 @@ def run_job(job_id: int) -> None:
         _end(run, Job.State.CANCELLED)
     except (Refusal, IntakeError, GenerationError) as error:
         _end(run, Job.State.FAILED, error=storable(str(error)))
-    except Exception as error:
-        if isinstance(error, OperationalError | InterfaceError) and _has_lost_database():
+    except (Exception, SystemExit) as error:
+        if _is_passing(error):
             logger.warning("Job %s lost the database (%s). It will be queued again.", job_id, error)
             connection.close()
             return
@@ -52,9 +56,8 @@ def run_job(job_id: int) -> None:
 
 @transaction.atomic
 def claim_job(job_id: int) -> Job | None:
-    now = timezone.now()
     claimed = Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(
-        state=Job.State.RUNNING, attempt=F("attempt") + 1, heartbeat=now, started_at=now
+        state=Job.State.RUNNING, attempt=F("attempt") + 1, heartbeat=Now(), started_at=timezone.now()
     )
     return Job.objects.select_related("project").get(pk=job_id) if claimed else None
 
@@ -71,5 +74,12 @@ def _log_state(job: Job, state: Job.State) -> None:
     logger.info("Job %(job)s (%(kind)s): %(state)s.", facts, extra={"facts": facts})
 
 
-def _has_lost_database() -> bool:
-    return connection.connection is None or not connection.is_usable()
+def _is_passing(error: BaseException) -> bool:
+    """Whether the database was away or busy, which is no fault of the job."""
+    if not isinstance(error, OperationalError | InterfaceError):
+        return False
+    if connection.vendor == "sqlite":
+        return getattr(error.__cause__, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+    # By the error and not by the connection, which Django may already have opened again.
+    code = getattr(error.__cause__, "sqlstate", None)
+    return code is None or code.startswith(PASSING_SQL_STATES)

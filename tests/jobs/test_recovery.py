@@ -1,9 +1,11 @@
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.db import transaction
 from django.utils import timezone
 
+from evalplatform.jobs import recovery
 from evalplatform.jobs.actions import cancel_job
 from evalplatform.jobs.models import Job, Worker
 from evalplatform.jobs.recovery import report_alive, requeue_stale_jobs, resend_waiting_jobs
@@ -48,6 +50,27 @@ def test_a_silent_job_that_was_to_be_cancelled_is(job_of):
     claim_job(job.pk)
     cancel_job(job)
     assert fall_silent(job) == "cancelled"
+
+
+def test_a_worker_whose_clock_is_ahead_takes_nobodys_job(job_of, monkeypatch):
+    job, wrong_time = claim_job(job_of(print).pk), ago(-3600)
+    monkeypatch.setattr(timezone, "now", lambda: wrong_time)
+    requeue_stale_jobs()
+    job.refresh_from_db()
+    assert job.state == "running"
+
+
+def test_after_a_machine_wakes_its_workers_get_time_to_beat_again(job_of, monkeypatch):
+    clock = SimpleNamespace(time=lambda: 0)
+    monkeypatch.setattr(recovery, "time", clock)
+    lookout, states = recovery.Lookout(), []
+    claim_job(job_of(print).pk)
+    Job.objects.update(heartbeat=ago(3600))
+    for second in (3600, 3625, 3630):
+        clock.time = lambda second=second: second
+        lookout.look()
+        states.append(Job.objects.get().state)
+    assert states == ["running", "running", "queued"]
 
 
 def test_an_idle_worker_sends_again_what_has_waited_on_its_own_queues(transactional_db, job_of, sent):

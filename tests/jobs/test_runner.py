@@ -1,14 +1,17 @@
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from threading import Barrier
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 
 from evalplatform.corpus.models import System
 from evalplatform.errors import Refusal
 from evalplatform.jobs.actions import cancel_job, retry_job
 from evalplatform.jobs.following import follow_job
 from evalplatform.jobs.models import Job
+from evalplatform.jobs.run import Stopped
 from evalplatform.jobs.runner import claim_job, run_job
 
 
@@ -119,11 +122,30 @@ def test_a_running_job_stops_at_its_next_report_and_a_retry_goes_on(job_of):
 
 
 def test_a_stopped_worker_hands_its_job_back_without_blame(job_of):
-    job = job_of(raising(SystemExit()))
+    job = job_of(raising(Stopped()))
     with pytest.raises(SystemExit):
         run_job(job.pk)
     job.refresh_from_db()
     assert (job.state, job.losses) == ("queued", 0)
+
+
+def test_a_library_that_exits_fails_the_job_and_leaves_the_worker_alive(job_of):
+    job = ran(job_of(raising(SystemExit("No such model."))))
+    assert (job.state, job.error) == ("failed", "Unexpected SystemExit: No such model.")
+
+
+def test_a_busy_or_broken_connection_does_not_fail_the_job(transactional_db, job_of, sent):
+    def meet_trouble(run):
+        if connection.vendor == "postgresql":
+            with transaction.atomic():
+                connection.cursor().execute("SELECT pg_terminate_backend(pg_backend_pid())")
+        with closing(sqlite3.connect(connection.settings_dict["NAME"])) as long_import:
+            long_import.execute("BEGIN IMMEDIATE")
+            connection.cursor().execute("PRAGMA busy_timeout=0")
+            run.log("This has to wait.")
+
+    job = ran(job_of(meet_trouble))
+    assert (job.state, job.error) == ("running", "")
 
 
 def test_a_command_runs_its_job_itself_when_there_is_no_worker(job_of):

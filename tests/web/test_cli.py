@@ -19,8 +19,21 @@ def test_help_lists_every_command_without_importing_django_or_torch(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_analyze_imports_no_torch_and_creates_no_installation(tmp_path):
+    ratings = tmp_path / "ratings.csv"
+    ratings.write_text("rater,source_id,system,fluency\nann,fog,A,4\nbob,fog,A,3\nann,fog,B,1\nbob,fog,B,2\n")
+    command = [sys.executable, "-X", "importtime", "-m", "evalplatform", "analyze", ratings]
+    done = subprocess.run(
+        [*command, "--question=fluency"], capture_output=True, text=True, env={"HOME": str(tmp_path)}
+    )
+    assert done.returncode == 0 and "3.5" in done.stdout
+    imported = {line.split()[-1] for line in done.stderr.splitlines() if line}
+    assert "numpy" in imported and not {"torch", "transformers", "celery"} & imported
+    assert list(tmp_path.iterdir()) == [ratings]
+
+
 def test_the_first_account_can_be_made_before_the_first_start(tmp_path):
-    fresh = Installation(tmp_path, EVALPLATFORM_HOME=tmp_path / "home", DATABASE_URL=None)
+    fresh = Installation.empty(tmp_path)
     fresh.run("createsuperuser", "--no-input", "--username=first", "--email=")
     assert fresh.run("account").stdout == "first  (the server's admin)\n"
 

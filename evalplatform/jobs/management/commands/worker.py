@@ -10,12 +10,8 @@ from celery.signals import worker_ready
 from evalplatform.celery import app
 from evalplatform.jobs.heartbeat import Heartbeat
 from evalplatform.jobs.models import Queue, Worker
-from evalplatform.jobs.recovery import (
-    forget_dead_workers,
-    report_alive,
-    requeue_stale_jobs,
-    resend_waiting_jobs,
-)
+from evalplatform.jobs.recovery import Lookout, forget_dead_workers, report_alive, resend_waiting_jobs
+from evalplatform.jobs.run import Stopped
 from evalplatform.jobs.tasks import busy
 from evalplatform.web.commands import InstallationCommand, check_before_starting
 
@@ -35,10 +31,11 @@ class Command(InstallationCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         queues = options["queue"] or Queue.values
         name = f"{os.getpid()}@{socket.gethostname()}"
+        lookout = Lookout()
 
         def beat() -> None:
             report_alive(name, queues)
-            requeue_stale_jobs()
+            lookout.look()
             if not busy.locked():
                 resend_waiting_jobs(queues)
 
@@ -64,13 +61,17 @@ class Command(InstallationCommand):
             Worker.objects.filter(name=name).delete()
 
 
+class _Terminated(Stopped, WorkerTerminate):
+    """Both the job runner and Celery take it as the order to stop."""
+
+
 def _stop_at_once_on_signals(**details: object) -> None:
     """Celery would finish the job first, which can take hours. Jobs resume, so hand it back instead."""
 
     def stop(*received: object) -> NoReturn:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
-        raise WorkerTerminate(0)
+        raise _Terminated(0)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
