@@ -58,7 +58,7 @@ def record_approval(submission: Submission) -> None:
 
 def open_entries(recruitment: Recruitment) -> QuerySet[LedgerEntry]:
     entries = recruitment.ledger.filter(state__in=LedgerEntry.OPEN_STATES)
-    return entries.select_related("submission").order_by("pk")
+    return entries.select_related("submission__recruitment").order_by("pk")
 
 
 def mark_paid(recruitment: Recruitment, entry_ids: Iterable[int], user: User | None = None) -> None:

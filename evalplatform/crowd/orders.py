@@ -48,9 +48,9 @@ class Order:
 
     @property
     def fingerprint(self) -> str:
-        """A confirmation holds this, and so is good for one order, once."""
+        """A confirmation holds this, and so is good for one order on one marketplace, once."""
         lines = [f"{entry.token} {entry.amount:.2f} {entry.fee:.2f}" for entry in self.entries]
-        return hashlib.sha256("\n".join(lines).encode()).hexdigest()
+        return hashlib.sha256("\n".join([self.recruitment.marketplace, *lines]).encode()).hexdigest()
 
 
 def plan_hits(recruitment: Recruitment, assignments: int | None, address: str) -> Order:
@@ -198,6 +198,11 @@ def _review(recruitment: Recruitment, verb: str, entries: list[LedgerEntry], *on
     warnings = [f"{why}, and so left out: {count}." for why, count in left_out.items() if count]
     if not possible:
         raise Refusal(" ".join(["There is nothing to do.", *warnings]))
+    if not is_mturk and (unpaid := open_entries(recruitment).count()):
+        warnings.append(
+            f"The list to pay from still holds {_count(unpaid, 'payment')}. "
+            "If you have made those, mark them as paid first, or the new list will repeat them."
+        )
     return Order(recruitment, f"{verb} {_count(len(possible), 'submission')}", possible, warnings)
 
 

@@ -128,6 +128,7 @@ def test_a_place_is_freed_by_declining_or_by_staying_away_but_not_by_finishing(s
     assert [client.get(link.entry_path, {"pid": pid}).status_code for pid in ("next", "last")] == [303, 403]
 
 
+@pytest.mark.once
 def test_five_hundred_people_behind_one_address_all_get_in(study, client):
     link = recruit(study, "link", **PANEL)
 

@@ -1,6 +1,8 @@
 """Who may do what on the Recruit tab, and what its forms refuse."""
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from evalplatform.crowd.models import Recruitment
@@ -8,6 +10,7 @@ from evalplatform.studies.lifecycle import delete_study
 from tests.crowd.steps import (
     PAID,
     ask_mturk,
+    confirm,
     do_hit,
     enter,
     form_for,
@@ -141,3 +144,22 @@ def test_ids_and_names_stay_text(study, boss):
     found = boss.get(url(link, "submissions"), {"search": "x<i"})
 
     assert "x&lt;i&gt;y" in found.text and "<i>" not in found.text + boss.get(tab(study)).text
+
+
+def test_the_lists_take_the_same_queries_however_many_people_came(study, boss):
+    link = recruit(study, "link", identity="parameter", id_parameter="pid", **PAID)
+    overview = reverse("crowd:overview", args=[study.project.slug, study.pk])
+
+    def queries_after(*people):
+        for person in people:
+            enter(f"{link.entry_path}?pid={person}")
+        confirm(boss, link, "approve", whom="owed")
+        counts = []
+        for address in (overview, *(url(link, name) for name in ("detail", "submissions", "ledger"))):
+            with CaptureQueriesContext(connection) as made:
+                assert boss.get(address).status_code == 200
+            counts.append(len(made))
+        return counts
+
+    with_one = queries_after("a")
+    assert queries_after("b", "c") == with_one and max(with_one) <= 20

@@ -97,6 +97,16 @@ def test_the_same_bonus_ordered_twice_is_paid_once_and_another_reason_is_another
     assert mturk.received == each("0.60")
 
 
+def test_a_ledger_restored_from_before_a_bonus_does_not_pay_it_again(hits, boss, mturk):
+    order(boss, hits, "bonus", **BONUS)
+    hits.ledger.filter(kind="bonus").delete()
+    mturk.days_passed = 2
+
+    order(boss, hits, "bonus", **BONUS)
+
+    assert mturk.received == each("0.30") and states(hits, "bonus") == ["done", "done"]
+
+
 def test_approving_what_mturk_has_just_approved_is_no_error(hits, boss, mturk):
     mturk.approve_assignment(next(iter(mturk.assignments)))
 

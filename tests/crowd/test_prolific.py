@@ -191,7 +191,9 @@ def test_a_bonus_leaves_the_list_to_paste_once_it_is_marked_as_paid(places, prol
     confirm(boss, places, "bonus", whom="finished", amount="0.25", reason="Overtime")
     shown = boss.get(url(places, "ledger"))
     assert f">{person(1)},0.25&#10;{person(2)},0.25</textarea>" in shown.text
-    confirm(boss, places, "bonus", chosen=places.submissions.first().pk, amount="1", reason="Comments")
+    another = {"chosen": places.submissions.first().pk, "amount": "1", "reason": "Comments"}
+    assert "still holds 2 payments" in notices(boss.post(url(places, "order", "bonus"), another))
+    confirm(boss, places, "bonus", **another)
 
     after = boss.post(url(places, "ledger"), {"paid": shown.context["waiting_ids"]}, follow=True)
 

@@ -104,6 +104,44 @@ def test_a_price_that_changed_after_it_was_shown_is_not_charged(hits, boss):
     assert not hits.ledger.exists()
 
 
+def test_a_confirmation_for_one_marketplace_does_not_hold_for_another(hits):
+    in_sandbox = plan_hits(hits, 3, "https://testserver/")
+    accepted, hits.marketplace = in_sandbox.fingerprint, "live"
+
+    assert in_sandbox.fingerprint != accepted
+
+
+def test_a_ledger_restored_from_before_publishing_finds_its_hits_again(hits, boss, mturk):
+    order(boss, hits, "publish")
+    hits.ledger.all().delete()
+    mturk.days_passed = 2
+
+    order(boss, hits, "publish")
+
+    assert len(mturk.hits) == 3 and {hit.external_id for hit in hits_of(hits)} == set(mturk.hits)
+
+
+def test_a_hit_that_was_given_up_for_lost_is_booked_once_mturk_lists_it(hits, boss, mturk):
+    mturk.mishaps["CreateHITWithHITType"], mturk.listings_lag = ["cut off"] * EVERY_TRY, True
+    order(boss, hits, "publish", assignments=3)
+    hits.ledger.update(attempted_at=timezone.now() - timedelta(minutes=11))
+    ask_mturk(boss, hits)
+    boss.post(url(hits, "ledger"), {"cancel": ""})
+    assert states(hits, "hit") == ["cancelled"]
+
+    mturk.listings_lag = False
+    ask_mturk(boss, hits)
+
+    assert [hit.external_id for hit in hits_of(hits)] == list(mturk.hits)
+
+
+def test_nothing_is_published_for_a_recruitment_that_was_closed_meanwhile(hits, boss, mturk):
+    placed = confirm(boss, hits, "publish")
+    boss.post(url(hits, "change", "close"))
+
+    assert "is closed" in finish_job(placed).error and not mturk.hits
+
+
 def test_a_timeout_in_the_middle_of_publishing_makes_no_second_hit(hits, boss, mturk, monkeypatch):
     monkeypatch.setattr(requester, "CONFIG", requester.CONFIG.merge(Config(read_timeout=1)))
     mturk.mishaps["CreateHITWithHITType"] = [None, "time out"]

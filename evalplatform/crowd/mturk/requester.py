@@ -113,6 +113,14 @@ class Requester:
                         return hit
             raise
 
+    @cached_property
+    def earlier_hits(self) -> dict[str, Record]:
+        """The account's HITs by their token, as they were when first asked for."""
+        return {
+            hit.get("RequesterAnnotation", ""): {name: hit[name] for name in ("HITId", "Expiration")}
+            for hit in self.listing("list_hits", "HITs")
+        }
+
     def find_hit(self, token: str) -> Record | None:
         hits = self.listing("list_hits", "HITs")
         return next((hit for hit in hits if hit.get("RequesterAnnotation") == token), None)

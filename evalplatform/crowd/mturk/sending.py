@@ -1,7 +1,7 @@
 """Carrying ledger entries out on MTurk, each at most once.
 
-An entry is marked unconfirmed before its call. Once it has been tried, MTurk is asked whether it happened
-before it is tried again, and its token guards the time in which MTurk's listings lag.
+An entry is marked unconfirmed before its call. MTurk is asked whether it has happened before
+it is tried, and its token guards the time in which MTurk's listings lag.
 """
 
 from contextlib import suppress
@@ -11,7 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from evalplatform.crowd.ledger import complete
-from evalplatform.crowd.models import Hit, LedgerEntry, Submission
+from evalplatform.crowd.models import Hit, LedgerEntry, Recruitment, Submission
 from evalplatform.crowd.mturk.requester import Declined, NoAnswer, Record, Requester
 from evalplatform.errors import Refusal
 from evalplatform.jobs.run import JobRun, storable
@@ -45,9 +45,10 @@ def send_entries(requester: Requester, entry_ids: list[int], address: str, run: 
 
 def settle_unconfirmed(requester: Requester) -> None:
     """Find out what became of calls that got no answer. Sends nothing."""
-    unconfirmed = requester.recruitment.ledger.filter(state=State.UNCONFIRMED)
-    long_ago = timezone.now() - LISTING_LAG
-    for entry in unconfirmed.select_related("submission"):
+    # Also those given up for lost since, in case MTurk was slower than LISTING_LAG to list them.
+    tried = requester.recruitment.ledger.exclude(state=State.DONE).exclude(attempted_at=None)
+    unconfirmed, long_ago = tried.filter(state=State.UNCONFIRMED), timezone.now() - LISTING_LAG
+    for entry in tried.select_related("submission"):
         # One that can no longer be looked up stays unconfirmed, and must not hold up the rest.
         with suppress(Declined):
             if not _confirm(requester, entry):
@@ -55,11 +56,19 @@ def settle_unconfirmed(requester: Requester) -> None:
 
 
 def _send(requester: Requester, entry: LedgerEntry, address: str, run: JobRun) -> None:
-    if entry.attempted_at and _confirm(requester, entry):
+    # A ledger restored from a backup has forgotten its last tries. An approval cannot be paid twice anyway.
+    if (entry.attempted_at or entry.kind == Kind.BONUS) and _confirm(requester, entry):
+        return
+    if entry.kind == Kind.HIT and (hit := requester.earlier_hits.get(entry.token)):
+        _record_hit(entry, hit)
         return
     if entry.kind == Kind.HIT:
-        if not Study.objects.filter(recruitments__ledger=entry, state=Study.State.RUNNING).exists():
-            raise Refusal("The study is no longer running, so the remaining HITs were not published.")
+        lets_in = Recruitment.objects.filter(ledger=entry, is_open=True, study__state=Study.State.RUNNING)
+        if not lets_in.exists():
+            raise Refusal(
+                "The study is no longer running or this recruitment is closed, "
+                "so the remaining HITs were not published."
+            )
         # Asked for before the entry is touched, since a failure here leaves no doubt about the HIT.
         run.save_result(hit_type=requester.hit_type)
     row = LedgerEntry.objects.filter(pk=entry.pk)
