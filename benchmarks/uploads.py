@@ -23,17 +23,21 @@ SYSTEMS = 10
 WORDS_AN_OUTPUT = 80
 
 
-def write_outputs(path: Path, count: int) -> None:
-    """About 530 bytes a row, so that a million rows also pass 500 MB."""
+def write_outputs(path: Path, count: int) -> int:
+    """About 550 bytes a row, so that a million rows also pass 500 MB. Returns the outputs' total length."""
     chance = random.Random(1)
     words = ["".join(chance.choices("aeioubcdfglmnprst", k=chance.randint(2, 9))) for _ in range(5000)]
     texts = [" ".join(chance.choices(words, k=WORDS_AN_OUTPUT)) for _ in range(1000)]
+    length = 0
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["source_id", "source", "system", "output"])
         for row in range(count):
             source, system = divmod(row, SYSTEMS)
-            writer.writerow([source, f"term {source}", f"system {system}", f"{row}, {chance.choice(texts)}"])
+            text = f"{row}, {chance.choice(texts)}"
+            writer.writerow([source, f"term {source}", f"system {system}", text])
+            length += len(text)
+    return length
 
 
 def by_upload(project: Any, path: Path) -> dict[str, float]:
@@ -77,6 +81,8 @@ WAYS = {"upload": by_upload, "script": by_script}
 def measure(way: str, path: Path) -> dict[str, float]:
     import django
     from django.core.management import call_command
+    from django.db.models import Count, Sum
+    from django.db.models.functions import Length
 
     django.setup()
     call_command("migrate", verbosity=0, skip_checks=True)
@@ -86,13 +92,13 @@ def measure(way: str, path: Path) -> dict[str, float]:
     project = Project.objects.create(name="Benchmark", slug="benchmark")
     started, used = time.perf_counter(), time.process_time()
     figures = WAYS[way](project, path)
-    return figures | {
+    figures |= {
         "seconds": time.perf_counter() - started,
         "cpu_seconds": time.process_time() - used,
         "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         / (2**20 if sys.platform == "darwin" else 2**10),
-        "stored": Output.objects.count(),
     }
+    return figures | Output.objects.aggregate(stored=Count("pk"), length=Sum(Length("text")))
 
 
 def in_own_process(way: str, path: Path) -> dict[str, float]:
@@ -101,6 +107,7 @@ def in_own_process(way: str, path: Path) -> dict[str, float]:
             "EVALPLATFORM_HOME": home,
             "DJANGO_SETTINGS_MODULE": "evalplatform.settings",
             "DATABASE_URL": "",
+            "EVALPLATFORM_STORAGE": "",
         }
         command = [sys.executable, "-m", "benchmarks.uploads", "--measure", way, str(path)]
         return json.loads(subprocess.check_output(command, env=os.environ | settings))
@@ -109,6 +116,7 @@ def in_own_process(way: str, path: Path) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("counts", nargs="*", type=int, default=[100_000, 1_000_000])
+    parser.add_argument("--script-up-to", type=int, default=100_000, help="the most outputs for the script")
     parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.measure:
@@ -118,17 +126,21 @@ def main() -> None:
     print("|---|---|---|---|---|---|---|---|")
     for count in arguments.counts:
         with tempfile.TemporaryDirectory() as folder:
-            write_outputs(path := Path(folder) / "outputs.csv", count)
-            runs = {way: in_own_process(way, path) for way in WAYS}
+            length = write_outputs(path := Path(folder) / "outputs.csv", count)
+            ways = WAYS if count <= arguments.script_up_to else ["upload"]
+            runs = {way: in_own_process(way, path) for way in ways}
             for way, run in runs.items():
-                assert run["stored"] == count
+                assert (run["stored"], run["length"]) == (count, length)
                 times = " | ".join(
                     f"{run[name]:.1f} s" for name in ("seconds", "cpu_seconds", "lock_seconds")
                 )
-                ratio = run["cpu_seconds"] / runs["script"]["cpu_seconds"]
+                ratio = (
+                    f"{run['cpu_seconds'] / runs['script']['cpu_seconds']:.2f}" if "script" in runs else ""
+                )
                 size = path.stat().st_size / 2**20
                 print(
-                    f"| {count:,} | {size:.0f} MB | {way} | {times} | {run['peak_mb']:.0f} MB | {ratio:.2f} |"
+                    f"| {count:,} | {size:.0f} MB | {way} | {times} | {run['peak_mb']:.0f} MB | {ratio} |",
+                    flush=True,
                 )
 
 

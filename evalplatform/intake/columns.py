@@ -44,6 +44,14 @@ def loose(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def lookalikes(names: Iterable[str]) -> list[list[str]]:
+    """Groups of names that differ only in case, spaces and punctuation."""
+    groups: dict[str, list[str]] = {}
+    for name in sorted(set(names)):
+        groups.setdefault(loose(name), []).append(name)
+    return [group for key, group in groups.items() if key and len(group) > 1]
+
+
 _KNOWN = {loose(name) for names in ALIASES.values() for name in names} | {"id", "text", "definition"}
 
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from evalplatform.intake import limits
@@ -30,9 +30,8 @@ def read_delimited(path: Path, name: str, encoding: str) -> Table:
     def lines() -> Iterator[str]:
         every = text_lines(path, name, encoding)
         if stated:
-            next(every)
-            yield "\n"
-        yield from ("\n" if _CODE_FENCE.match(line) else line for line in every) if fenced else every
+            return chain(["\n"], islice(every, 1, None))
+        return ("\n" if _CODE_FENCE.match(line) else line for line in every) if fenced else every
 
     if stated and stated[1] in FORMATS:
         separator = stated[1]

@@ -9,7 +9,7 @@ from evalplatform.intake.columns import count_known
 from evalplatform.intake.errors import IntakeError, quote
 from evalplatform.intake.notes import Notes
 from evalplatform.intake.records import Grid, Row, Rows, Table, check_width
-from evalplatform.intake.text import clean_text, unguard_formula
+from evalplatform.intake.text import clean_cells, clean_text, unguard_formula
 from evalplatform.intake.values import uses_decimal_commas
 
 SAMPLE_ROWS = 200
@@ -78,13 +78,14 @@ def table_from_grid(
             line, cells = record
             if line <= header_line:
                 continue
-            cells = [clean_text(cell, notes, line) for cell in cells]
-            if guarded:
-                cells = [unguard_formula(c) if c[:1] == "'" else c for c in cells]
+            cells = clean_cells(cells, notes, line, guarded)
             if not any(cells):
                 continue
             if cells == header:
                 notes.count("Repeats of the header skipped", line)
+                continue
+            if len(cells) == width and not nameless:
+                yield Row(line, dict(zip(names, cells, strict=False)))
                 continue
             cells += [""] * (width - len(cells))
             stray = next(filter(None, cells[width:] + [cells[i] for i in nameless]), None)

@@ -63,13 +63,22 @@ def table_from_records(path: Path, name: str, format: str, records: Callable[[],
                 yield IntakeError(error.cause, file=name, line=line)
 
     blank: dict[str, str] = {}
+    spellings: dict[str, str] = {}
+    aliases: dict[str, str] = {}
     first_fault = None
     for row in flat_rows(Notes()):
         if isinstance(row, IntakeError):
             first_fault = first_fault or row
         elif not row.values.keys() <= blank.keys():
-            blank.update(dict.fromkeys(row.values, ""))
-            check_width(len(blank), name, row.line)
+            # "Fluency" in one record is the "fluency" of the others, unless a record has both.
+            for key in row.values:
+                usual = spellings.setdefault(key.casefold(), key)
+                if key in blank or usual in row.values:
+                    blank[key] = ""
+                    aliases.pop(key, None)
+                else:
+                    aliases[key] = usual
+            check_width(len(blank) + len(aliases), name, row.line)
     if not blank:
         raise first_fault or IntakeError("the file holds no records", file=name)
 
@@ -78,7 +87,8 @@ def table_from_records(path: Path, name: str, format: str, records: Callable[[],
             if isinstance(row, IntakeError):
                 yield row
             elif any(row.values.values()):
-                yield Row(row.line, blank | row.values)
+                renamed = aliases and {aliases.get(key, key): text for key, text in row.values.items()}
+                yield Row(row.line, blank | (renamed or row.values))
 
     return Table(path, name, format, list(blank), read)
 

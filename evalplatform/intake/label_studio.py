@@ -68,7 +68,7 @@ def _as_record(task: dict[str, Any], annotation: dict[str, Any]) -> dict[str, An
         if "start" in value or not any(key in value for key in _ANSWER_KEYS):
             continue
         answer = next(value[key] for key in _ANSWER_KEYS if key in value)
-        control = result["from_name"]
+        control = result["from_name"].strip()
         column = f"answer.{control}" if control in task["data"] else control
         record[column] = "|".join(map(str, answer)) if isinstance(answer, list) else answer
     return record

@@ -1,4 +1,4 @@
-"""How much the readers take. docs/admins/uploads.md states the same figures."""
+"""How much the readers take. docs/researchers/uploads.md states the same figures."""
 
 from pathlib import Path
 

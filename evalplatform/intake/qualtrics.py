@@ -32,8 +32,7 @@ def read_export(table: Table, keep_all: bool) -> Table:
                     zones = _time_zones(values)
                     continue
                 for column, zone in zones.items():
-                    with suppress(ValueError):
-                        values[column] = str(datetime.fromisoformat(values[column]).replace(tzinfo=zone))
+                    values[column] = _in_zone(values[column], zone)
                 if not keep_all and values[finished].lower() in ("0", "false"):
                     notes.count("Unfinished responses left out", row.line)
                     continue
@@ -43,6 +42,14 @@ def read_export(table: Table, keep_all: bool) -> Table:
             yield row
 
     return replace(table, layout=LAYOUT, read=read)
+
+
+def _in_zone(text: str, zone: ZoneInfo) -> str:
+    try:
+        return str(datetime.fromisoformat(text).replace(tzinfo=zone))
+    except ValueError:
+        # A spreadsheet has written it anew. `parse_time` reads the zone's name.
+        return text and f"{text} {zone.key}"
 
 
 def _time_zones(import_ids: dict[str, str]) -> dict[str, ZoneInfo]:

@@ -24,6 +24,16 @@ def clean_text(text: str, notes: Notes | None = None, line: int | None = None) -
     return unicodedata.normalize("NFC", text).strip()
 
 
+def clean_cells(cells: list[str], notes: Notes, line: int, guarded: bool) -> list[str]:
+    """`clean_text` for a whole row, which is mostly plain. `guarded` cells lose `guard_formula`'s mark."""
+    whole = "".join(cells)
+    if whole.isascii() and whole.isprintable():
+        cells = list(map(str.strip, cells))
+    else:
+        cells = [clean_text(cell, notes, line) for cell in cells]
+    return list(map(unguard_formula, cells)) if guarded and "'" in whole else cells
+
+
 def guard_formula(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run. `unguard_formula` undoes it."""
     return "'" + text if _FORMULA.match(text) else text

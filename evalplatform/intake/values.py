@@ -1,10 +1,9 @@
-"""Numbers, yes and no, scale points and times, as people write them."""
+"""Numbers, ids, yes and no, and scale points, as people write them."""
 
 import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime, timedelta, timezone
 from typing import TypeVar
 
 from evalplatform.intake.errors import IntakeError, quote
@@ -21,8 +20,6 @@ _DECIMAL_COMMA = re.compile(r"[+-]?(0,[0-9]+|[0-9]+,([0-9]{1,2}|[0-9]{4,}))")
 _WHOLE_WITH_POINT = re.compile(r"([0-9]+)\.0")
 _NUMBER_AND_LABEL = re.compile(r"([+-]?[0-9]+)\s*[-–=:.)(\s]\s*(.+?)\)?")
 _LABEL_AND_NUMBER = re.compile(r"(.+?)\s*\(([+-]?[0-9]+)\)")
-_MTURK_TIME = re.compile(r"\w{3} (\w{3} \d+ [\d:]+) (PST|PDT|UTC|GMT) (\d{4})")
-_ZONE_HOURS = {"PST": -8, "PDT": -7, "UTC": 0, "GMT": 0}
 
 
 def is_missing(text: str) -> bool:
@@ -104,19 +101,6 @@ def parse_choice(text: str, labels: Mapping[Value, str]) -> Value:
                 return value
     scale = ", ".join(f"{v} ({label})" if label else str(v) for v, label in labels.items())
     raise IntakeError(f"{quote(text)} is not on the scale: {scale}")
-
-
-def parse_time(text: str) -> datetime:
-    """ISO 8601, or MTurk's "Fri Apr 30 09:09:54 PDT 2021". A time without a zone counts as UTC."""
-    try:
-        if mturk := _MTURK_TIME.fullmatch(text):
-            zone = timezone(timedelta(hours=_ZONE_HOURS[mturk[2]]))
-            moment = datetime.strptime(f"{mturk[1]} {mturk[3]}", "%b %d %H:%M:%S %Y")
-            return moment.replace(tzinfo=zone).astimezone(UTC)
-        moment = datetime.fromisoformat(text)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError) as error:
-        raise IntakeError(f"{quote(text)} is not a time like 2024-01-19 05:11:09") from error
 
 
 def _fold(text: str) -> str:

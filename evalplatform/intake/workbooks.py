@@ -27,6 +27,14 @@ def is_workbook(path: Path) -> bool:
         return False
 
 
+def workbook_size(path: Path) -> int:
+    """What a workbook unpacks to, which is many times the size of its file. Zero for any other file."""
+    if not is_workbook(path):
+        return 0
+    with zipfile.ZipFile(path) as archive:
+        return sum(part.file_size for part in archive.infolist())
+
+
 def read_workbook(path: Path, name: str, sheet: str | None = None) -> Table:
     _check_size(path, name)
     with _open(path, name) as workbook:

@@ -1,6 +1,5 @@
 """Receive, check, import. The page, the command and the API all come through here."""
 
-import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -21,7 +20,9 @@ from evalplatform.intake import limits
 from evalplatform.intake.archives import NamedFile, unpack
 from evalplatform.intake.errors import IntakeError
 from evalplatform.intake.text import clean_text
+from evalplatform.intake.workbooks import workbook_size
 from evalplatform.jobs.actions import start_job
+from evalplatform.jobs.files import discard_files, fetch_files, publish_files
 from evalplatform.studies.lifecycle import create_imported_study
 from evalplatform.studies.places import locked_study, recount_places
 from evalplatform.uploads.checking import Progress, check_into
@@ -64,14 +65,22 @@ def receive_upload(
         received = _keep(list(files), upload.folder / "files")
         found, upload.left_out = unpack(received, upload.folder / "files" / "unpacked")
     except IntakeError as error:
-        shutil.rmtree(upload.folder)
+        discard_files(upload.folder)
         raise Refusal(str(error)) from error
     first = received[0].name or clean_text(received[0].path.name)
     upload.name = first[:230] + (f" and {len(received) - 1} more" if len(received) > 1 else "")
-    upload.files = [[name, str(path)] for name, path in found]
+    upload.files = [[name, _path_within(upload.folder, path)] for name, path in found]
     upload.size = sum(path.stat().st_size for _, path in found)
+    for archive in {path for _, path in received} - {path for _, path in found}:
+        if archive.is_relative_to(upload.folder):
+            archive.unlink()
     upload.save()
     return upload
+
+
+def _path_within(folder: Path, path: Path) -> str:
+    """Relative where it can be, so that it holds on a worker's machine and after a restore."""
+    return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
 
 
 def _keep(files: list[UploadedFile | Path], folder: Path) -> list[NamedFile]:
@@ -98,18 +107,27 @@ def _keep(files: list[UploadedFile | Path], folder: Path) -> list[NamedFile]:
 
 def start_upload(upload: Upload, options: UploadOptions | None = None, *, store: bool = False) -> None:
     """Check the upload and, if `store`, import it: at once when it is small, and otherwise as a job."""
+    publish_files(upload.folder / "files")
+    is_large = _is_large(upload)
     with transaction.atomic():
         _require_waiting(upload)
         if options is not None:
             upload.options = options.model_dump()
         upload.report, upload.job = {}, None
-        if upload.size > LARGEST_WITHOUT_JOB:
+        if is_large:
             title = f"{'Import' if store else 'Check'} {upload.name}"
             params = {"upload": upload.pk, "store": store}
             upload.job = start_job(upload.project, "upload", params, title=title, user=upload.created_by)
         upload.save(update_fields=["options", "report", "job"])
     if upload.job is None:
         import_upload(upload) if store else check_upload(upload)
+
+
+def _is_large(upload: Upload) -> bool:
+    if upload.size > LARGEST_WITHOUT_JOB:
+        return True
+    fetch_files(upload.folder / "files")
+    return sum(workbook_size(upload.folder / path) for _, path in upload.files) > LARGEST_WITHOUT_JOB
 
 
 def check_upload(upload: Upload, progress: Progress = _unwatched) -> Report:
@@ -145,7 +163,7 @@ def import_upload(
             except IntegrityError:
                 upload.refresh_from_db()
                 continue
-        shutil.rmtree(upload.folder / "files", ignore_errors=True)
+        discard_files(upload.folder / "files")
         return report
     report.error = "The project kept changing while this was being stored. Nothing was added; try again."
     return _record(upload, report)
@@ -155,7 +173,7 @@ def discard_upload(upload: Upload) -> None:
     with transaction.atomic():
         _require_waiting(upload)
         Upload.objects.filter(pk=upload.pk).delete()
-    shutil.rmtree(upload.folder, ignore_errors=True)
+    discard_files(upload.folder)
 
 
 def lock_imports(project: Project) -> None:
@@ -177,7 +195,10 @@ def _history(project: Project) -> dict[str, Any]:
 
 @contextmanager
 def _stage(upload: Upload) -> Iterator[Stage]:
-    with tempfile.TemporaryDirectory(dir=upload.folder) as folder:
+    fetch_files(upload.folder / "files")
+    upload.folder.mkdir(parents=True, exist_ok=True)
+    # The dot keeps it out of the shared storage.
+    with tempfile.TemporaryDirectory(dir=upload.folder, prefix=".") as folder:
         stage = Stage(Path(folder) / "stage.sqlite3")
         with closing(stage.db):
             yield stage

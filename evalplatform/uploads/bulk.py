@@ -1,11 +1,13 @@
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from django.db import connection
 from django.db.models import Model
 
-ROWS_A_CALL = 2000
+# One statement of many rows opens each index once, where `executemany` opens it for every row.
+ROWS_A_STATEMENT = 100
+ROWS_A_COPY = 2000
 
 
 def insert_rows(
@@ -23,13 +25,15 @@ def insert_rows(
     ]
     quoted = connection.ops.quote_name
     columns = ", ".join(quoted(str(field.column)) for field in [*(fields[name] for name in names), *others])
-    target = f"{quoted(model._meta.db_table)} ({columns})"
-    whole = ((*row, *rest) for row in rows)
+    target, remaining = f"{quoted(model._meta.db_table)} ({columns})", ((*row, *rest) for row in rows)
     with connection.cursor() as cursor, connection.wrap_database_errors:
-        while chunk := list(islice(whole, ROWS_A_CALL)):
-            if connection.vendor == "postgresql":
+        if connection.vendor == "postgresql":
+            while chunk := list(islice(remaining, ROWS_A_COPY)):
                 with cursor.cursor.copy(f"COPY {target} FROM STDIN") as copy:
                     for row in chunk:
                         copy.write_row(row)
-            else:
-                cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(fields))})", chunk)
+            return
+        marks = f"({', '.join('?' * len(fields))})"
+        while chunk := list(islice(remaining, ROWS_A_STATEMENT)):
+            statement = f"INSERT INTO {target} VALUES {', '.join([marks] * len(chunk))}"
+            connection.connection.execute(statement, list(chain.from_iterable(chunk)))

@@ -7,8 +7,10 @@ from itertools import chain
 from evalplatform.corpus.models import System
 from evalplatform.errors import Refusal
 from evalplatform.intake import limits, lines
+from evalplatform.intake.columns import lookalikes
 from evalplatform.intake.errors import IntakeError, quote
 from evalplatform.intake.records import list_names
+from evalplatform.jobs.files import publish_files
 from evalplatform.uploads.files import open_tables
 from evalplatform.uploads.items import compare_items
 from evalplatform.uploads.models import Upload
@@ -25,6 +27,7 @@ Progress = Callable[[int, int, str], None]
 
 ROWS_BETWEEN_REPORTS = 5000
 NOTES_SHOWN = 30
+LOOKALIKES_SHOWN = 5
 
 
 def check_into(stage: Stage, upload: Upload, report: Report, progress: Progress) -> Plan | None:
@@ -81,8 +84,10 @@ def _count_lines(upload: Upload, plan: Plan) -> int:
 
 def _compare(stage: Stage, plan: Plan) -> None:
     compare_sources(stage, plan.dataset)
-    compare_outputs(stage, plan.project, plan.dataset)
-    if plan.options.kind == "ratings":
+    is_ratings = plan.options.kind == "ratings"
+    states_condition = plan.options.condition or plan.options.columns.keys() & {"condition", "condition_b"}
+    compare_outputs(stage, plan.project, plan.dataset, any_condition=is_ratings and not states_condition)
+    if is_ratings:
         compare_items(stage, plan.study)
         compare_ratings(stage, plan)
     conflicts = "fault" if plan.options.conflicts == "refuse" else "dropped"
@@ -93,6 +98,22 @@ def _compare(stage: Stage, plan: Plan) -> None:
             "UNION SELECT file, line, cause FROM answer r JOIN shown w ON w.n = r.shown WHERE state = :state",
             {"state": state},
         )
+
+
+def _lookalike_notes(stage: Stage, plan: Plan) -> list[str]:
+    """A slip such as "gpt" among "GPT" would quietly split one system, or one rater, in two."""
+    stored = list(plan.project.systems.values_list("name", "condition"))
+    names = {
+        "Systems": ({system.name for system in stage.systems}, [name for name, _ in stored]),
+        "Conditions": ({system.condition for system in stage.systems}, [name for _, name in stored]),
+        "Raters": (set(stage.raters), []),
+    }
+    return [
+        f"{what} that look alike, and are kept apart: {list_names(group)}"
+        for what, (own, others) in names.items()
+        for group in lookalikes([*own, *others])[:LOOKALIKES_SHOWN]
+        if own.intersection(group)
+    ]
 
 
 def _sum_up(stage: Stage, plan: Plan, upload: Upload, report: Report) -> None:
@@ -111,6 +132,8 @@ def _sum_up(stage: Stage, plan: Plan, upload: Upload, report: Report) -> None:
     report.first_bad_rows = stage.write_list("fault", upload.list_path("bad"))
     report.dropped_rows = stage.count("dropped")
     dropped = stage.write_list("dropped", upload.list_path("dropped"))
+    for which in ("bad", "dropped"):
+        publish_files(upload.list_path(which))
 
     if len(report.notes) > NOTES_SHOWN:
         report.notes[NOTES_SHOWN:] = [f"{len(report.notes) - NOTES_SHOWN:,} more notes like these."]
@@ -129,6 +152,7 @@ def _sum_up(stage: Stage, plan: Plan, upload: Upload, report: Report) -> None:
     systems = [f"{name} ({condition})" if condition else name for name, condition in stage.systems if name]
     if systems:
         report.notes.append(f"Systems: {list_names(systems)}")
+    report.notes += _lookalike_notes(stage, plan)
     places = f"the {'dataset' if plan.dataset.pk else 'new dataset'} {quote(plan.dataset.name, 200)}"
     if plan.protocol:
         study = quote(plan.study.name if plan.study else plan.options.study, 200)

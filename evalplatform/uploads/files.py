@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from evalplatform.intake.columns import count_known
 from evalplatform.intake.errors import IntakeError
 from evalplatform.intake.lines import aligned_table
+from evalplatform.intake.numbered_columns import is_batch_of_several, one_item_a_row
 from evalplatform.intake.tables import Table, read_table
 from evalplatform.uploads.models import Upload
 from evalplatform.uploads.options import UploadOptions
@@ -23,9 +24,11 @@ def open_tables(upload: Upload, options: UploadOptions) -> Iterator[Table]:
         yield aligned_table(files, encoding=encoding)
         return
     for name, path in files.items():
-        yield read_table(
+        table = read_table(
             path, name=name, encoding=encoding, sheet=options.sheet or None, keep_all=options.keep_all
         )
+        is_numbered = options.layout == "numbered" if options.layout else is_batch_of_several(table)
+        yield one_item_a_row(table) if is_numbered else table
 
 
 def guess_layout(upload: Upload) -> str:

@@ -14,6 +14,12 @@ from evalplatform.uploads.options import FIELD_LABELS, FIELDS, KINDS, UploadOpti
 READING = ("kind", "layout", "encoding", "sheet")
 RULES = ("repeats", "conflicts", "keep_all")
 _COMMON_FIELDS = ("rater", "source_id", "source", "system", "condition", "output_id", "output")
+_LAYOUTS = {
+    "": "Detect",
+    "table": "Tables",
+    "lines": "Line-aligned text",
+    "numbered": "Several items a row, in numbered columns",
+}
 _ENCODINGS = {
     "": "Detect",
     **{codec: name for codec, name in NAMES.items() if "32" not in codec},
@@ -54,11 +60,7 @@ class MappingForm(forms.Form):
             self._add_places(upload)
             self._add_columns(preview)
             self._add_rules(preview)
-        self._add(
-            "more",
-            "layout",
-            _choice("Layout", {"": "Detect", "table": "Tables", "lines": "Line-aligned text"}),
-        )
+        self._add("more", "layout", _choice("Layout", _LAYOUTS))
         self._add("more", "encoding", _choice("Encoding", _ENCODINGS))
         if "xlsx" in preview.get("format", "xlsx"):
             self._add("more", "sheet", _text("Worksheet", 100, "Leave empty to detect it."))

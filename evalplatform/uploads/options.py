@@ -8,6 +8,7 @@ from evalplatform.errors import Refusal
 from evalplatform.intake.text import clean_text
 
 Kind = Literal["terms", "documents", "references", "outputs", "ratings"]
+Layout = Literal["table", "lines", "numbered"]
 
 KINDS: dict[Kind, str] = {
     "terms": "Terms",
@@ -77,7 +78,10 @@ class UploadOptions(BaseModel):
         "refuse", description="What to do with rows that differ from what is stored."
     )
     keep_all: bool = Field(False, description="Keep unfinished, preview and rejected responses.")
-    layout: Literal["table", "lines"] | None = Field(None, description="Tables, or line-aligned text files.")
+    layout: Layout | None = Field(
+        None,
+        description="Tables, line-aligned text files, or several items a row in numbered columns.",
+    )
     encoding: str = Field("", max_length=40)
     sheet: str = Field("", max_length=100)
 

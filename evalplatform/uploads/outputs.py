@@ -31,8 +31,11 @@ class Verdict(NamedTuple):
 _RECORD = "UPDATE output SET state = ?, id = ?, sample = ?, cause = ? WHERE n = ?"
 
 
-def compare_outputs(stage: Stage, project: Project, dataset: Dataset) -> None:
-    """Run after `compare_sources`. An output shares the fault or conflict of its source."""
+def compare_outputs(stage: Stage, project: Project, dataset: Dataset, any_condition: bool = False) -> None:
+    """Run after `compare_sources`. An output shares the fault or conflict of its source.
+
+    With `any_condition`, for ratings that state none, a system's name also stands for its conditions.
+    """
     stage.db.execute(
         "UPDATE output SET state = s.state, cause = s.cause FROM source s "
         "WHERE s.n = output.source AND s.state IN ('fault', 'conflict')"
@@ -40,19 +43,24 @@ def compare_outputs(stage: Stage, project: Project, dataset: Dataset) -> None:
     _find_by_id_alone(stage, dataset)
     names = list(stage.systems)
     system_ids = _stored_systems(stage, project)
+    namesakes = defaultdict(list)
+    for name, pk in project.systems.values_list("name", "pk") if any_condition else ():
+        namesakes[name].append(pk)
     for groups in _open_groups(stage):
-        known = defaultdict(list)
+        known, systems = defaultdict(list), {rows[0]["system"] for rows in groups}
+        wanted = {pk for n in systems for pk in (system_ids.get(n), *namesakes[names[n].name])}
         stored = Output.objects.filter(
             source_id__in={rows[0]["source_id"] for rows in groups} - {None},
-            system_id__in={system_ids.get(rows[0]["system"]) for rows in groups} - {None},
+            system_id__in=wanted - {None},
         )
         for source, system, *rest in stored.values_list("source", "system", *Known._fields):
             known[source, system].append(Known(*rest[:3], clean_text(rest[3])))
         verdicts = []
         for rows in groups:
-            system = rows[0]["system"]
-            siblings = sorted(known[rows[0]["source_id"], system_ids.get(system)], key=lambda k: k.sample)
-            verdicts += _judge_group(rows, siblings, names[system])
+            source, system = rows[0]["source_id"], rows[0]["system"]
+            siblings = sorted(known[source, system_ids.get(system)], key=lambda k: k.sample)
+            cousins = [each for pk in namesakes[names[system].name] for each in known[source, pk]]
+            verdicts += _judge_group(rows, siblings, cousins, names[system])
         stage.db.executemany(_RECORD, verdicts)
 
 
@@ -76,18 +84,20 @@ def _open_groups(stage: Stage) -> Iterator[list[list[sqlite3.Row]]]:
         yield chunk
 
 
-def _judge_group(rows: list[sqlite3.Row], stored: list[Known], system: SystemName) -> list[tuple]:
+def _judge_group(
+    rows: list[sqlite3.Row], stored: list[Known], cousins: list[Known], system: SystemName
+) -> list[tuple]:
+    """`cousins` are the outputs for this source in all of the system's conditions."""
     samples = [known.sample for known in stored] + [
         row["sample"] or 0 for row in rows if row["slot"][:1] == "s"
     ]
     next_sample = max(samples, default=-1) + 1
     verdicts = []
     for row in rows:
-        matches = _matches(row, stored)
+        matches = _matches(row, stored) or _matches(row, cousins)
         if len(matches) > 1:
-            cause = (
-                f"{_name(row, system)} could be any of {len(matches)}; give an output id or a sample number"
-            )
+            advice = "give an output id, a condition or a sample number"
+            cause = f"{_name(row, system)} could be any of {len(matches)}; {advice}"
             verdict = Verdict("fault", cause=cause)
         elif matches:
             verdict = _against(row, matches[0], system)
@@ -160,14 +170,12 @@ def store_outputs(stage: Stage, project: Project, batch: Batch) -> list[int]:
             system = project.systems.create(name=name.name, condition=name.condition, kind=kind)
             system_ids[number] = system.pk
             made.append(system.pk)
+    stage.db.executemany("INSERT INTO system VALUES (?, ?)", system_ids.items())
     rows = stage.db.execute(
-        "SELECT o.system, s.id, o.sample, o.key, o.text, coalesce(nullif(o.parts, ''), '[]') "
-        "FROM output o CROSS JOIN source s ON s.n = o.source WHERE o.state = 'new' ORDER BY o.n"
+        "SELECT y.id, s.id, o.sample, o.key, o.text, coalesce(nullif(o.parts, ''), '[]') "
+        "FROM output o CROSS JOIN source s ON s.n = o.source CROSS JOIN system y ON y.n = o.system "
+        "WHERE o.state = 'new' ORDER BY o.n"
     )
-    insert_rows(
-        Output,
-        ["system_id", "source_id", "sample", "key", "text", "parts"],
-        ((system_ids[row[0]], *row[1:]) for row in rows),
-        batch_id=batch.pk,
-    )
+    rows.row_factory = None
+    insert_rows(Output, ["system_id", "source_id", "sample", "key", "text", "parts"], rows, batch_id=batch.pk)
     return made

@@ -8,7 +8,7 @@ from typing import Any
 from evalplatform.accounts.models import Project
 from evalplatform.corpus.models import Dataset, Output
 from evalplatform.errors import Refusal
-from evalplatform.intake import lines
+from evalplatform.intake import lines, numbered_columns
 from evalplatform.intake.columns import bare_name, guess_columns
 from evalplatform.intake.errors import quote
 from evalplatform.intake.records import list_names
@@ -23,7 +23,8 @@ from evalplatform.uploads.answers import fits
 from evalplatform.uploads.destinations import find_study, recognise_dataset
 from evalplatform.uploads.files import file_title
 from evalplatform.uploads.guessing import LINE
-from evalplatform.uploads.options import FIELDS, UploadOptions
+from evalplatform.uploads.options import FIELDS, Layout, UploadOptions
+from evalplatform.uploads.stage import CHUNK
 
 SAMPLE_ROWS = 50
 PREVIEW_ROWS = 5
@@ -97,7 +98,8 @@ def fill_in(plan: Plan) -> None:
     """Guess whatever the options leave open. On a Refusal, the plan holds what was settled so far."""
     options, table = plan.options, plan.table
     plan.sample = list(islice(table.rows(lambda fault: None), SAMPLE_ROWS))
-    options.layout = "lines" if table.format == lines.FORMAT else "table"
+    as_table: Layout = "numbered" if numbered_columns.LAYOUT in table.layout else "table"
+    options.layout = "lines" if table.format == lines.FORMAT else as_table
     if options.kind is None:
         said_ratings = options.study or options.protocol or options.answers or "rater" in options.columns
         said_outputs = options.system or options.system_columns or options.columns.get("output")
@@ -155,10 +157,13 @@ def _find_item_columns(plan: Plan) -> None:
     readings = {}
     for column in plan.table.columns:
         if column not in used and (parts := _OUTPUT_AND_QUESTION.fullmatch(column)):
-            readings[column] = [(column.removeprefix("Answer."), ""), (parts[1], (parts[2] or "").lower())]
-    names = {key for pair in readings.values() for key, _ in pair}
-    outputs = Output.objects.filter(source__dataset__project=plan.project, key__in=names)
-    keys = set(outputs.values_list("key", flat=True))
+            named = [(column.removeprefix("Answer."), ""), (parts[1], (parts[2] or "").lower())]
+            readings[column] = [(spell(key), q) for spell in (str, str.lower, str.upper) for key, q in named]
+    names = list({key for pair in readings.values() for key, _ in pair})
+    outputs = Output.objects.filter(source__dataset__project=plan.project).values_list("key", flat=True)
+    keys = {
+        key for at in range(0, len(names), CHUNK) for key in outputs.filter(key__in=names[at : at + CHUNK])
+    }
     for column, pair in readings.items():
         if known := [reading for reading in pair if reading[0] in keys]:
             plan.item_columns[column] = known[0]
@@ -183,6 +188,8 @@ def _fill_in_dataset(plan: Plan) -> None:
         }
         found = recognise_dataset(plan.project, [key for key in ids[:500] if key], sources)
         if found is None and "source" not in options.columns:
+            if next(iter(plan.table), None) is None:
+                raise Refusal(" ".join(["There are no rows to import.", *plan.table.notes[:3]]))
             _check_complete(plan)
             raise Refusal(
                 "No dataset has these ids. Upload the sources and outputs first, or choose a dataset."

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from evalplatform.corpus.models import System
-from evalplatform.intake import values
+from evalplatform.intake import limits, values
 from evalplatform.intake.errors import IntakeError, quote
 from evalplatform.intake.json_records import parse_json
 from evalplatform.intake.tables import Row, Table
 from evalplatform.intake.text import clean_text
+from evalplatform.intake.times import parse_time, puts_day_first
 from evalplatform.studies.protocols.questions import Answer, Answers
 from evalplatform.uploads.answers import check_conditions, read_answer
 from evalplatform.uploads.files import file_title
@@ -46,6 +47,11 @@ class TableReader:
             self.local[c]: reference_condition(c) for c in self.options.reference_columns or ()
         }
         self.read_answer = cache(self._read_answer)
+        self.day_first = puts_day_first(plan.sampled("submitted_at"))
+        self.bounds = [
+            (name, column, _LONGEST.get(name, limits.RECORD_CHARACTERS), name in _IDS)
+            for name, column in self.columns.items()
+        ]
 
     def read(self) -> Iterator[int]:
         """Stage every row and note the bad ones. Yields each row's line, as a sign of progress."""
@@ -66,14 +72,15 @@ class TableReader:
             except IntakeError as bad:
                 self.stage.add_fault(self.table.name, row.line, bad.cause)
             yield row.line
+        self.stage.flush()
 
     def _fields(self, row: Row) -> Fields:
-        fields = {}
-        for name, column in self.columns.items():
-            text = str(row.line) if column == LINE else row.values[column]
-            if name in _LONGEST and len(text) > _LONGEST[name]:
-                raise IntakeError(f"{quote(column)} is longer than {_LONGEST[name]} characters")
-            fields[name] = values.parse_id(text) if name in _IDS else text
+        fields, (line, cells) = {}, row
+        for name, column, longest, is_id in self.bounds:
+            text = str(line) if column == LINE else cells[column]
+            if len(text) > longest:
+                raise IntakeError(f"{quote(column)} is longer than {longest} characters")
+            fields[name] = values.parse_id(text) if is_id else text
         return fields
 
     def _need(self, fields: Fields, name: str) -> str:
@@ -82,7 +89,7 @@ class TableReader:
         return fields[name]
 
     def _number(self, fields: Fields, name: str) -> int | None:
-        if values.is_missing(fields.get(name, "")):
+        if name not in fields or values.is_missing(fields[name]):
             return None
         try:
             number = values.parse_integer(fields[name])
@@ -94,8 +101,15 @@ class TableReader:
 
     def _source(self, place: Place, fields: Fields, meta: str = "") -> int:
         self._need(fields, "source_id" if "source_id" in fields else "source")
-        given = (fields.get(name, "") for name in ("source_id", "source", "context", "group", "split"))
-        return self.stage.add_source(place, *given, meta)
+        get = fields.get
+        given = (
+            get("source_id", ""),
+            get("source", ""),
+            get("context", ""),
+            get("group", ""),
+            get("split", ""),
+        )
+        return self.stage.add_source(place, given, meta)
 
     def _system(self, fields: Fields, side: str = "", name: str = "") -> SystemName:
         if not name and f"system{side}" in fields:
@@ -111,7 +125,7 @@ class TableReader:
     def _stage_texts(self, place: Place, fields: Fields, row: Row) -> None:
         if self.options.kind in ("terms", "documents"):
             self._need(fields, "source")
-        extras = {column: row.values[column] for column in self.extras if row.values[column]}
+        extras = self.extras and {column: row.values[column] for column in self.extras if row.values[column]}
         source = self._source(place, fields, json.dumps(extras) if extras else "")
         if self.references:
             self._stage_references(place, source, fields, row)
@@ -119,12 +133,12 @@ class TableReader:
             if not fields["output"]:
                 self.table.counted.count("Empty outputs, stored as such", row.line)
             slot, key = self._slot(fields, "s:0"), fields.get("output_id", "")
-            self.stage.add_output(place, source, self._system(fields), slot, key, fields["output"])
+            self.stage.queue_output(place, source, self._system(fields), slot, key, fields["output"])
         for column, name in self.systems.items():
             # A gap in a wide table is no output, but an empty line is what the system wrote.
             if row.values[column] or self.options.layout == "lines":
                 slot = f"s:{self._number(fields, 'sample') or 0}"
-                self.stage.add_output(
+                self.stage.queue_output(
                     place, source, self._system(fields, name=name), slot, "", row.values[column]
                 )
             else:
@@ -141,7 +155,8 @@ class TableReader:
             condition = level or (own_fields.get("condition", self.options.condition) if own_fields else "")
             slot = f"t:{fingerprint(text)}:{copies[level, text]}" if sample is None else f"s:{sample}"
             copies[level, text] += 1
-            self.stage.add_output(place, source, SystemName(System.REFERENCE_NAME, condition), slot, "", text)
+            system = SystemName(System.REFERENCE_NAME, condition)
+            self.stage.queue_output(place, source, system, slot, "", text)
 
     def _stage_document(self, rows: list[Row]) -> None:
         """The file is one document. A row without source text goes with the paragraph before it."""
@@ -233,10 +248,13 @@ class TableReader:
         return rater
 
     def _time(self, fields: Fields, row: Row) -> str | None:
+        text = fields.get("submitted_at")
         try:
-            return values.parse_time(text).isoformat() if (text := fields.get("submitted_at")) else None
+            return parse_time(text, day_first=self.day_first).isoformat() if text else None
         except IntakeError:
-            self.table.counted.count("Times not like 2024-01-19 05:11:09, and so left out", row.line)
+            self.table.counted.count(
+                "Times left out as unreadable, or as ambiguous like 01/02/2024", row.line
+            )
             return None
 
     def _shown(self, place: Place, fields: Fields) -> Shown:

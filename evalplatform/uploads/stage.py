@@ -8,7 +8,7 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from django.db.models import QuerySet
 
 from evalplatform.intake.errors import IntakeError, quote
 from evalplatform.intake.text import guard_formula
+from evalplatform.uploads.bulk import ROWS_A_STATEMENT
 from evalplatform.uploads.reports import BAD_ROWS_SHOWN
 
 CHUNK = 500
@@ -26,6 +27,7 @@ WHOLE = -1
 # A row of ratings is an `answer` about what was `shown`; these are folded into `rating` and `item`.
 # `state` is new, unchanged, conflict, found (referred to and stored) or fault.
 _SCHEMA = """
+PRAGMA page_size = 16384;
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
 PRAGMA cache_size = -40000;
@@ -33,6 +35,7 @@ CREATE TABLE source (
     n INTEGER PRIMARY KEY, slot TEXT UNIQUE, key, text, context, grp, split, meta, file, line,
     id, state DEFAULT 'new', cause
 );
+CREATE TABLE system (n INTEGER PRIMARY KEY, id);
 CREATE TABLE segment (source INTEGER, position, paragraph, text);
 CREATE TABLE output (
     n INTEGER PRIMARY KEY, source INTEGER, system INTEGER, slot, key, text, parts, sample, file, line,
@@ -51,6 +54,7 @@ CREATE TABLE fault (file, line, cause, UNIQUE (file, line, cause));
 CREATE TABLE dropped (file, line, cause);
 BEGIN;
 """
+_ADD_OUTPUTS = "INSERT OR IGNORE INTO output (source, system, slot, key, text, sample, file, line) VALUES "
 
 
 class Place(NamedTuple):
@@ -85,20 +89,13 @@ class Stage:
         # For each rater, whether the file marks them as excluded.
         self.raters: dict[str, bool] = {}
         self._last_source: tuple[tuple[Any, ...], int] = ((), 0)
+        self._queued: list[tuple[Any, ...]] = []
 
-    def add_source(
-        self,
-        place: Place,
-        key: str,
-        text: str,
-        context: str = "",
-        group: str = "",
-        split: str = "",
-        meta: str = "",
-    ) -> int:
-        given = (key, text, context, group, split)
+    def add_source(self, place: Place, given: tuple[str, ...], meta: str = "") -> int:
+        """`given` is its id, text, context, group and split."""
         if given == self._last_source[0]:
             return self._last_source[1]
+        key, text = given[:2]
         slot = f"k:{key}" if key else f"t:{fingerprint(text)}"
         added = self.db.execute(
             "INSERT OR IGNORE INTO source (slot, key, text, context, grp, split, meta, file, line) "
@@ -152,6 +149,31 @@ class Stage:
                 "to keep both, tell them apart by an output id, a condition or a sample number"
             )
         return earlier["n"]
+
+    def queue_output(
+        self, place: Place, source: int, system: SystemName, slot: str, key: str, text: str
+    ) -> None:
+        """A faster `add_output`, for when its number is not needed. Call `flush` after the last."""
+        sample = int(slot[2:]) if slot[:1] == "s" else None
+        number = self.systems.setdefault(system, len(self.systems))
+        self._queued.append((source, number, slot, key, text, sample, *place))
+        if len(self._queued) == ROWS_A_STATEMENT:
+            self.flush()
+
+    def flush(self) -> None:
+        rows, self._queued = self._queued, []
+        if not rows:
+            return
+        statement = _ADD_OUTPUTS + ", ".join(["(?, ?, ?, ?, ?, ?, ?, ?)"] * len(rows))
+        if self.db.execute(statement, list(chain.from_iterable(rows))).rowcount == len(rows):
+            return
+        # Some were there already. Adding each again tells a harmless repeat from a clash.
+        names = list(self.systems)
+        for source, system, slot, key, text, _, file, line in rows:
+            try:
+                self.add_output(Place(file, line), source, names[system], slot, key, text)
+            except IntakeError as bad:
+                self.add_fault(file, line, bad.cause)
 
     def add_answer(self, place: Place, shown: Shown, rater: str, answers: Any, at: str | None) -> None:
         found = self.db.execute(

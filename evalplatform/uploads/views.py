@@ -8,6 +8,7 @@ from evalplatform.accounts.access import project_view, user_of
 from evalplatform.accounts.models import Project
 from evalplatform.errors import Refusal
 from evalplatform.intake import limits
+from evalplatform.jobs.files import fetch_files
 from evalplatform.jobs.recovery import live_queues
 from evalplatform.studies.models import Study
 from evalplatform.uploads.actions import discard_upload, receive_upload, start_upload
@@ -84,7 +85,7 @@ def progress(request: HttpRequest, project: Project, upload: int) -> HttpRespons
 
 @project_view()
 def listed_rows(request: HttpRequest, project: Project, upload: int, which: str) -> FileResponse:
-    path = get_object_or_404(project.uploads, pk=upload).list_path(which)
+    path = fetch_files(get_object_or_404(project.uploads, pk=upload).list_path(which))
     if not path.is_file():
         raise Http404
     return FileResponse(path.open("rb"), as_attachment=True)

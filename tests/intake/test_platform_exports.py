@@ -81,3 +81,12 @@ def test_label_studio_gives_one_row_an_annotation(tmp_path):
     ]
     assert table.notes == ["Skipped annotations left out: 1 (line 1)"]
     assert "marks" not in table.columns
+
+
+def test_a_label_studio_result_without_a_name_is_a_bad_row(tmp_path):
+    results = [{"from_name": name, "value": {"rating": 3}} for name in ("fluency", None)]
+    tasks = [{"data": {}, "annotations": [{"completed_by": 7, "result": [result]}]} for result in results]
+    (tmp_path / "project.json").write_text(json.dumps(tasks))
+    faults = []
+    assert len(list(read_table(tmp_path / "project.json").rows(faults.append))) == 1
+    assert [fault.line for fault in faults] == [2]

@@ -221,3 +221,12 @@ def test_any_bytes_give_rows_or_an_intake_error(tmp_path_factory, content):
         assert error.file == "any.json"
     else:
         assert all(row.values.keys() == set(table.columns) for row in rows)
+
+
+def test_a_json_key_in_another_case_is_the_same_column_unless_a_record_has_both(tmp_path):
+    path = tmp_path / "ratings.jsonl"
+    path.write_text('{"fluency": 1, "n": 1, "N": 2}\n{"Fluency": 2, "N": 3}\n')
+    assert [row.values for row in read_table(path)] == [
+        {"fluency": "1", "n": "1", "N": "2"},
+        {"fluency": "2", "n": "", "N": "3"},
+    ]

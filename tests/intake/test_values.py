@@ -1,5 +1,3 @@
-from datetime import UTC, datetime
-
 import pytest
 
 from evalplatform.intake.errors import IntakeError
@@ -8,7 +6,6 @@ from evalplatform.intake.values import (
     parse_choice,
     parse_id,
     parse_number,
-    parse_time,
     parse_yes_no,
 )
 
@@ -73,10 +70,3 @@ def test_ids_keep_their_zeros():
 
 def test_missing_answers_are_told_from_zero():
     assert [is_missing(text) for text in ["", "NA", "nan", "0", "no"]] == [True, True, True, False, False]
-
-
-@pytest.mark.parametrize(
-    "text", ["Fri Apr 30 09:09:54 PDT 2021", "2021-04-30 16:09:54", "2021-04-30T18:09:54+02:00"]
-)
-def test_times_come_back_in_utc(text):
-    assert parse_time(text) == datetime(2021, 4, 30, 16, 9, 54, tzinfo=UTC)

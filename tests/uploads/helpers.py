@@ -30,6 +30,12 @@ questions:
   - {key: comment, kind: text, prompt: Anything else, optional: true}
 """
 
+ABOUT_ME = """
+demographics:
+  - {key: native, kind: yes_no, prompt: Is English your first language}
+  - {key: job, kind: text, prompt: Your job}
+"""
+
 
 def send(project, files, **options):
     """Import a path, a text, or several texts by file name. Returns the upload."""

@@ -3,10 +3,13 @@ import json
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from evalplatform.corpus.models import Output
 from evalplatform.errors import Refusal
+from evalplatform.exports.writers import Export, write_xlsx
 from evalplatform.studies.models import Rating
 from evalplatform.uploads import actions
 from evalplatform.uploads.forms import MappingForm
@@ -87,6 +90,27 @@ def test_a_large_upload_is_checked_and_imported_by_jobs(client, monkeypatch, run
     assert not Output.objects.exists()
     run_jobs()
     assert (Upload.objects.get().state, Output.objects.count()) == ("imported", 4)
+
+
+def test_a_small_workbook_that_unpacks_to_much_is_a_job(project, monkeypatch):
+    book = b"".join(write_xlsx(Export("terms", ["term"], [["ion " * 5000]] * 10)))
+    monkeypatch.setattr(actions, "LARGEST_WITHOUT_JOB", len(book))
+    upload = actions.receive_upload(project, [SimpleUploadedFile("terms.xlsx", book)])
+    actions.start_upload(upload)
+    assert upload.state == "working"
+
+
+def test_the_history_takes_the_same_queries_however_long_it_is(project, client):
+    def queries():
+        with CaptureQueriesContext(connection) as made:
+            client.get(reverse("uploads:index", args=[project.slug]))
+        return len(made)
+
+    send(project, OUTPUTS)
+    with_one = queries()
+    drop(client, OUTPUTS)
+    send(project, OUTPUTS)
+    assert queries() == with_one <= 8
 
 
 def test_discarding_removes_the_files(client):

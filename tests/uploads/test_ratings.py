@@ -138,3 +138,53 @@ def test_a_running_study_takes_ratings_of_its_own_items_only(project):
     assert "only a closed study" in faults(send(project, rows.format(outside), study=study.name))[0][1]
     assert counts(send(project, rows.format(inside), study=str(study.pk))) == {"ratings": (1, 0, 0)}
     assert study.items.count() == 3
+
+
+def test_ratings_need_no_condition_where_only_one_output_fits(project):
+    send(project, "source_id,system,condition,output_id,output\n1,C,low,c1,x\n1,C,high,c2,y\n2,C,low,c3,z\n")
+    header = "rater,source_id,system,output_id,fluency\n"
+    [(line, cause)] = faults(send(project, header + "r,1,C,,1\n"))
+    assert line == 2 and "could be any of 2; give an output id, a condition" in cause
+
+    counts(send(project, header + "r,1,C,c2,1\nr,2,C,,4\n"))
+
+    assert stored_ratings() == [("r", "c2", {"fluency": 1}), ("r", "c3", {"fluency": 4})]
+
+
+def test_names_that_differ_only_in_case_are_pointed_out(project):
+    rated = send(project, HEADER + "ann,a1,1,1\nAnn,a2,1,1\n")
+    written = send(project, "source_id,system,output\n1,a.,An atom.\n")
+    assert 'Raters that look alike, and are kept apart: "Ann", "ann"' in rated.report["notes"]
+    assert 'Systems that look alike, and are kept apart: "A", "a."' in written.report["notes"]
+
+
+def test_a_qualtrics_export_saved_by_a_spreadsheet_keeps_its_times_and_columns(project):
+    export = (
+        "Finished,ResponseId,RecordedDate,Participant,A1 Fluency\n"
+        'True,ImportId,"{""timeZone"":""America/Denver""}",,\n'
+        "True,R_1,2/1/2024 5:00,r,1\nTrue,R_2,1/19/2024 5:00,r,4\n"
+    )
+    counts(send(project, export, repeats="first"))
+    assert stored_ratings() == [("r", "a1", {"fluency": 4})]
+    assert Rating.objects.get().submitted_at == datetime(2024, 1, 19, 12, tzinfo=UTC)
+
+
+def test_a_hit_of_several_items_gives_a_rating_for_each(project):
+    batch = (
+        "HITId,AssignmentId,WorkerId,Input.output_id1,Input.output_id2,Answer.fluency_1,Answer.fluency_2\n"
+        "H1,S1,W1,a1,b1,4,1\nH2,S2,W2,a2,,3,\n"
+    )
+    counts(send(project, batch))
+    expected = [("W1", "a1", 4), ("W1", "b1", 1), ("W2", "a2", 3)]
+    assert [(rater, key, answers["fluency"]) for rater, key, answers in stored_ratings()] == expected
+
+
+def test_other_tables_are_read_as_several_items_a_row_only_when_told(project):
+    table = "rater,output_id_1,fluency_1,output_id_2,fluency_2\nr,a1,4,b1,9\n"
+    assert send(project, table).report["error"]
+    assert [line for line, _ in faults(send(project, table, layout="numbered"))] == [2]
+    assert counts(send(project, table.replace("9", "1"), layout="numbered"))["ratings"] == (2, 0, 0)
+
+
+def test_a_header_without_ratings_says_so(project):
+    assert send(project, HEADER).report["error"] == "There are no rows to import."

@@ -186,3 +186,12 @@ def test_the_queries_follow_the_upload_and_not_the_project(project, django_asser
     with django_assert_max_num_queries(25):
         upload = send(project, "source_id,system,output\n" + "".join(f"{n},B,x\n" for n in range(400)))
     assert counts(upload) == {"outputs": (400, 0, 0)}
+
+
+def test_a_clash_far_from_its_first_row_names_both_lines(project):
+    rows = [f"{n},term {n},A,Text {n}\n" for n in range(250)]
+    table = "source_id,source,system,output\n" + "".join(rows) + rows[7]
+    [(line, cause)] = faults(send(project, table + "3,term 3,A,Another text\n"))
+    assert line == 253 and "another text for this source on line 5" in cause
+    assert counts(send(project, table))["outputs"] == (250, 0, 0)
+    assert {(row[0], row[-1]) for row in stored_outputs()} == {(str(n), f"Text {n}") for n in range(250)}

@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from evalplatform.api.base import StorableJSONParser, StrictSerializer
 from evalplatform.api.resources.corpus import ReadableResource
 from evalplatform.intake.json_records import parse_json
+from evalplatform.jobs.files import fetch_files
 from evalplatform.uploads.actions import discard_upload, receive_upload, start_upload
 from evalplatform.uploads.models import Upload
 from evalplatform.uploads.options import UploadOptions, parse_options
@@ -130,7 +131,7 @@ class Uploads(ReadableResource):
         return self.listed("dropped")
 
     def listed(self, which: str) -> FileResponse:
-        path = self.get_object().list_path(which)
+        path = fetch_files(self.get_object().list_path(which))
         if not path.is_file():
             raise Http404("The upload's rows have not been gone through.")
         return FileResponse(path.open("rb"), as_attachment=True, content_type="text/csv")

@@ -12,7 +12,7 @@ from evalplatform.accounts.models import Project
 from evalplatform.errors import Refusal
 from evalplatform.uploads.actions import check_upload, discard_upload, import_upload, receive_upload
 from evalplatform.uploads.models import Upload
-from evalplatform.uploads.options import Kind, UploadOptions, parse_options
+from evalplatform.uploads.options import Kind, Layout, UploadOptions, parse_options
 from evalplatform.uploads.reports import Report
 from evalplatform.uploads.undoing import undo_upload
 
@@ -48,7 +48,7 @@ class Command(ProjectCommand):
         option("--repeats", choices=["refuse", "first", "last"])
         option("--conflicts", choices=["refuse", "skip"])
         option("--keep-all", action="store_true")
-        option("--layout", choices=["table", "lines"])
+        option("--layout", choices=get_args(Layout))
         option("--encoding", help="only needed for one other than UTF-8, UTF-16, Windows-1252 and Mac Roman")
         option("--sheet", help="the workbook's sheet to read")
         parser.add_argument("--check", action="store_true", help="report what would happen; store nothing")
