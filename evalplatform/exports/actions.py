@@ -16,7 +16,7 @@ from evalplatform.exports.study_tables import RATER_NAMES, export_participants, 
 from evalplatform.exports.writers import FORMATS, Export
 from evalplatform.studies.models import Study
 
-STUDY_TABLES = {"ratings": export_ratings, "participants": export_participants}
+STUDY_TABLES = ("ratings", "participants")
 DATASET_TABLES = {"outputs": export_outputs, "scores": export_scores, "system-scores": export_system_scores}
 
 
@@ -43,11 +43,14 @@ def export_study(
     """`user` is None at the command line, whose user can read the whole database anyway."""
     if raters not in RATER_NAMES:
         raise Refusal(f"Raters can be named by: {', '.join(RATER_NAMES)}.")
-    if raters == "ids" and user and role_in(user, study.project) != Role.ADMIN:
+    is_admin = user is None or role_in(user, study.project) == Role.ADMIN
+    if raters == "ids" and not is_admin:
         raise Refusal("Only the project's admins can export crowd workers' real ids.")
-    result = download(STUDY_TABLES[table](study, raters), format)
-    if raters != "pseudonyms":
-        study.events.create(text=f"Exported the {table} with raters' {raters}.", actor=user)
+    rows = (
+        export_ratings(study, raters) if table == "ratings" else export_participants(study, raters, is_admin)
+    )
+    result = download(rows, format)
+    study.events.create(text=f"Exported the {table} with raters' {raters}.", actor=user)
     return result
 
 

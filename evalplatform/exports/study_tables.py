@@ -95,9 +95,14 @@ def _seconds(rating: Rating) -> float | None:
     return None
 
 
-def export_participants(study: Study, raters: str = "pseudonyms") -> Export:
+def demographic_keys(study: Study, with_free_text: bool) -> list[str]:
+    """People identify themselves in free text, so that is for admins alone."""
+    return [each.key for each in study.protocol.demographics if with_free_text or each.kind != "text"]
+
+
+def export_participants(study: Study, raters: str = "pseudonyms", with_free_text: bool = False) -> Export:
     own = ["rater", "channel", "stage", "ratings", "enrolled_at", "consented_at", "excluded", "reason"]
-    keys = [question.key for question in study.protocol.demographics]
+    keys = demographic_keys(study, with_free_text)
 
     def rows() -> Iterator[list[Cell]]:
         ratings = Rating.objects.submitted().filter(enrolment__study=study)

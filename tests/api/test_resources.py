@@ -3,11 +3,13 @@ import json
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from evalplatform.api.tokens import create_token
 from evalplatform.corpus.models import Output
 from evalplatform.studies.models import Participant
 from evalplatform.uploads import actions
+from tests.api.conftest import client_with
 from tests.factories import add_ratings, make_corpus, make_study
-from tests.uploads.helpers import OUTPUTS
+from tests.uploads.helpers import ABOUT_ME, OUTPUTS
 
 ROOT = "/api/v1/"
 
@@ -149,6 +151,32 @@ def test_crowd_workers_ids_are_not_given_to_a_researchers_token(api, study):
     assert api.get(export + "&raters=ids").status_code == 400
 
 
-def test_a_page_of_ratings_takes_few_queries(api, study, django_assert_max_num_queries):
-    with django_assert_max_num_queries(5):
-        assert len(api.get(f"{ROOT}ratings/?study={study.pk}").json()["results"]) == 24
+def test_only_an_admins_token_gets_free_text_about_raters(api, study, admin):
+    study.protocol_text += ABOUT_ME
+    study.save()
+    study.enrolments.update(demographics={"native": 1, "job": "Mayor of Ely"})
+    as_admin = client_with(create_token(study.project, admin, "mine")[1])
+
+    given = [
+        each.get(ROOT + "participants/").json()["results"][0]["demographics"] for each in (api, as_admin)
+    ]
+
+    assert given == [{"native": 1}, {"native": 1, "job": "Mayor of Ely"}]
+
+
+def test_every_list_takes_few_queries(api, study, django_assert_max_num_queries):
+    for name in "abcdef":
+        post_file(api, OUTPUTS, confirm=True, options=json.dumps({"dataset": name}))
+        add_ratings(study, name, lambda item: {"fluency": 1})
+    for name in (
+        "uploads",
+        "datasets",
+        "sources",
+        "systems",
+        "outputs",
+        "studies",
+        "participants",
+        "ratings",
+    ):
+        with django_assert_max_num_queries(6):
+            assert api.get(f"{ROOT}{name}/").json()["results"]

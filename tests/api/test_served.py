@@ -94,6 +94,7 @@ def test_schemathesis_finds_no_server_error(live_server, project, secret, tmp_pa
     assert finished.returncode == 0, finished.stderr
 
 
+@pytest.mark.once
 @pytest.mark.browser
 def test_the_reference_lists_the_operations_and_loads_nothing_from_elsewhere(live_server, page):
     requested = []

@@ -15,6 +15,7 @@ from evalplatform.exports.writers import Export
 from evalplatform.studies.exclusions import exclude_rater, withdraw_rater
 from evalplatform.studies.models import Participant
 from tests.factories import add_ratings, make_study
+from tests.uploads.helpers import ABOUT_ME
 
 
 @pytest.fixture
@@ -156,3 +157,28 @@ def test_the_command_writes_a_file_or_standard_output(study, tmp_path, capsys):
     assert openpyxl.load_workbook(tmp_path / "r.xlsx").active["C2"].value == "001"
     with pytest.raises(Refusal, match="Name one study with --study"):
         call_command("export", "ratings", "--study", "Another")
+
+
+def test_free_text_about_a_rater_is_for_admins_and_every_export_is_logged(study, researcher, admin):
+    study.protocol_text += ABOUT_ME
+    study.enrolments.update(demographics={"native": 1, "job": "Mayor of Ely"})
+
+    for_admin, for_researcher = (
+        rows(export_study(study, "participants", user=user).pieces)[0] for user in (admin, researcher)
+    )
+
+    assert (for_admin["job"], for_researcher["native"], "job" in for_researcher) == (
+        "Mayor of Ely",
+        "1",
+        False,
+    )
+    assert [event.actor for event in study.events.filter(text__startswith="Exported")] == [researcher, admin]
+
+
+def test_the_export_page_takes_few_queries(study, client_of, researcher, django_assert_max_num_queries):
+    for name in "ABC":
+        study.pk, study.name, study.dataset = None, name, study.project.datasets.create(name=name)
+        study.save()
+    client = client_of(researcher)
+    with django_assert_max_num_queries(8):
+        assert client.get(reverse("exports:index", args=["plain-words"])).text.count("ratings as CSV") == 4

@@ -1,3 +1,6 @@
+from functools import cached_property
+from typing import Any
+
 from django.db.models import Prefetch
 from django_filters import BooleanFilter, CharFilter, FilterSet
 from django_filters.widgets import BooleanWidget
@@ -7,8 +10,11 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from evalplatform.accounts.access import role_in
+from evalplatform.accounts.models import Role
 from evalplatform.api.base import IdFilter, StrictSerializer
 from evalplatform.api.resources.corpus import ReadableResource
+from evalplatform.exports.study_tables import demographic_keys
 from evalplatform.studies.exclusions import exclude_rater, reinstate_rater
 from evalplatform.studies.models import Enrolment, ItemOutput, Rating
 
@@ -67,6 +73,7 @@ class ParticipantSerializer(serializers.ModelSerializer):
     rater = serializers.CharField(source="participant.pseudonym")
     name = serializers.CharField(source="participant.label", help_text="A crowd worker's is the pseudonym.")
     channel = serializers.CharField(source="participant.channel")
+    demographics = serializers.SerializerMethodField(help_text="Only an admin's token gets free text.")
 
     class Meta:
         model = Enrolment
@@ -74,6 +81,15 @@ class ParticipantSerializer(serializers.ModelSerializer):
             *("id", "study", "rater", "name", "channel", "stage", "consented_at", "demographics"),
             *("excluded_at", "reason"),
         ]
+
+    def get_demographics(self, enrolment: Enrolment) -> dict[str, Any]:
+        keys = demographic_keys(enrolment.study, self._is_for_admin)
+        return {key: enrolment.demographics[key] for key in keys if key in enrolment.demographics}
+
+    @cached_property
+    def _is_for_admin(self) -> bool:
+        token = self.context["request"].auth
+        return role_in(token.user, token.project) == Role.ADMIN
 
 
 class ExclusionSerializer(StrictSerializer):
@@ -88,7 +104,7 @@ class ParticipantFilters(FilterSet):
 class Participants(ReadableResource):
     """Raters, once for each study that they joined."""
 
-    queryset = Enrolment.objects.select_related("participant")
+    queryset = Enrolment.objects.select_related("participant").prefetch_related("study")
     serializer_class = ParticipantSerializer
     filterset_class = ParticipantFilters
     project_path = "study__project"
