@@ -95,10 +95,10 @@ def measure(client: Client, study: Any) -> dict[str, tuple[float, float]]:
     # This visit also loads the code, which a running server has done already.
     charts = [unescape(source) for source in re.findall(r'<img src="([^"]+)"', visit())]
     client.get(charts[0])
-    one = Rating.objects.filter(pk=Rating.objects.filter(item__study=study).latest("pk").pk)
+    one = Rating.objects.filter(item__study=study).latest("pk")
     times: dict[str, list[tuple[float, float]]] = {"first": [], "again": [], f"{len(charts)} charts": []}
     for _ in range(REPEATS):
-        one.update(changed_at=timezone.now())
+        one.revisions.create(answers=one.answers)
         for found, work in zip(
             times.values(), (visit, visit, lambda: [*map(client.get, charts)]), strict=True
         ):

@@ -6,8 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
+from operator import itemgetter
 
-from django.db.models import Count, Max, Q, QuerySet, Sum, TextField
+from django.db.models import Count, Q, QuerySet, Sum, TextField
 from django.db.models.functions import Cast
 from django.utils.text import Truncator
 
@@ -15,33 +16,39 @@ from evalplatform.corpus.models import Score, System, SystemScore
 from evalplatform.results.analysis.evidence import Declared, Details, Evidence, Metric
 from evalplatform.results.records import Answered, Rater, Shown, assemble
 from evalplatform.stats.ratings import cell_name
-from evalplatform.studies.models import ItemOutput, Participant, Rating, RatingRevision, Study
+from evalplatform.studies.models import Enrolment, Item, ItemOutput, Participant, Rating, Study
 
 IDS_AT_A_TIME = 500
 
 
-def submitted(study: Study) -> QuerySet[Rating]:
+def _own_origin(study: Study) -> Q:
     """Simulated and real ratings never mix, even if a study should come to hold both."""
     simulated = Q(origin=Rating.Origin.SIMULATED)
-    return Rating.objects.submitted().filter(
-        simulated if study.is_simulated else ~simulated, item__study=study
-    )
+    return simulated if study.is_simulated else ~simulated
+
+
+def submitted(study: Study) -> QuerySet[Rating]:
+    return Rating.objects.submitted().filter(_own_origin(study), item__study=study)
 
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
+def _answered(study: Study) -> QuerySet[Rating]:
+    """More than `submitted`, since it has no join to the items: an index alone can count these."""
+    raters = study.enrolments.exclude(stage=Enrolment.Stage.WITHDRAWN)
+    return Rating.objects.filter(enrolment__in=raters.values("pk"), state=Rating.State.SUBMITTED)
+
+
 def ratings_version(study: Study) -> str:
     """Changes whenever anything that the results depend on does."""
-    ratings = submitted(study).aggregate(Count("pk"), Sum("pk"), Max("changed_at"))
-    # A change can commit after one with a later time, so the latest time alone would miss it.
-    changes = ratings["changed_at__max"] and RatingRevision.objects.filter(rating__item__study=study).count()
+    # Revisions are counted, not dated: a change can commit after one with a later time.
+    ratings = _answered(study).aggregate(Count("pk"), Sum("pk"), Count("revisions"))
     excluded = study.enrolments.exclude(excluded_at=None).order_by("pk").values_list("pk", flat=True)
     systems = study.systems.values_list("name", "condition")
     design = (study.pk, study.created_at, study.name, study.protocol_text, study.item_count)
-    hypotheses = study.hypotheses.values_list("pk")
-    return digest(design, ratings, changes, list(excluded), list(systems), list(hypotheses))
+    return digest(design, ratings, list(excluded), list(systems), list(study.hypotheses.values_list("pk")))
 
 
 @lru_cache(maxsize=4)
@@ -50,15 +57,17 @@ def load_evidence(study: Study, version: str) -> Evidence:
     # Most ratings repeat a few sets of answers, so each distinct text is decoded once.
     decode = cache(json.loads)
     # Ratings come first: every item and rater that they name exists by then.
-    found = submitted(study).values_list("pk", "item_id", "enrolment_id", Cast("answers", TextField()))
-    ids, items, enrolments, answers = [*zip(*sorted(found), strict=True)] or [()] * 4
+    ratings = _answered(study).filter(_own_origin(study))
+    found = sorted(ratings.values_list("pk", "item_id", "enrolment_id", Cast("answers", TextField())))
+    ids, items, enrolments, answers = (list(map(itemgetter(column), found)) for column in range(4))
     systems = {
         pk: rest
         for pk, *rest in System.objects.filter(project=study.project_id).values_list(
             "pk", "name", "condition"
         )
     }
-    links = ItemOutput.objects.filter(item__study=study).values_list(
+    # Answers to practice and check items drop out here, having no link.
+    links = ItemOutput.objects.filter(item__study=study, item__kind=Item.Kind.REGULAR).values_list(
         *(
             "item_id",
             "position",

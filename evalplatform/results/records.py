@@ -1,6 +1,7 @@
 """A study's plain records, from the database or from a bundle, and the evidence that they make."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,12 +81,15 @@ def assemble(
     title: str, protocol: Protocol, shown: Iterable[Shown], raters: Mapping[Any, Rater], answered: Answered
 ) -> Evidence:
     """A row for each rating and each system that its item stands for."""
-    shown = sorted(shown, key=lambda each: each.item)
+    shown = sorted(shown, key=attrgetter("item"))
     firsts = [each for each in shown if each.position == 0]
     rows, links = _expand(np.array(answered.item, np.intp), np.array([each.item for each in firsts], np.intp))
 
     def of_items(labels: Iterable[str]) -> Factor:
         return Factor.of(labels).take(links)
+
+    def of_field(name: str) -> Factor:
+        return of_items(map(attrgetter(name), firsts))
 
     places = {key: place for place, key in enumerate(raters)}
     who = np.array([places[key] for key in answered.rater], np.intp)[rows]
@@ -93,17 +97,20 @@ def assemble(
     def of_raters(labels: Iterable[str]) -> Factor:
         return Factor.of(labels).take(who)
 
-    paired = protocol.is_pairwise
-    opponents = {each.item: cell_name(each.system, each.condition) for each in shown if each.position == 1}
+    system, condition, opponent = of_field("system"), of_field("condition"), Factor.blank(len(rows))
+    if protocol.is_pairwise:
+        names = {(each.item, each.position): cell_name(each.system, each.condition) for each in shown}
+        system, opponent = (of_items(names.get((each.item, at), "") for each in firsts) for at in (0, 1))
+        condition = Factor.blank(len(rows))
     ratings = Ratings(
         rating=np.array(answered.rating, np.intp)[rows],
         rater=of_raters(rater.name for rater in raters.values()),
         unit=of_items(str(each.item) for each in firsts),
-        source=of_items(each.source for each in firsts),
+        source=of_field("source"),
         group=of_items(group_name(each.group, each.source) for each in firsts),
-        system=of_items(cell_name(each.system, each.condition) if paired else each.system for each in firsts),
-        condition=of_items("" if paired else each.condition for each in firsts),
-        opponent=of_items(opponents.get(each.item, "") for each in firsts),
+        system=system,
+        condition=condition,
+        opponent=opponent,
         values=np.zeros(len(rows)),
     )
     splits = {}

@@ -32,10 +32,10 @@ def measure_agreement(ratings: Ratings, question: Question) -> Agreement:
     headline = alpha(data, level, with_interval=True)
     levels: tuple[Level, ...] = ("nominal", "ordinal", "interval")
     alphas = {
-        name: None if question.level == "nominal" and name != level else alpha(data, name).value
+        name: None if question.level == "nominal" or name == level else alpha(data, name).value
         for name in levels
-    }
-    raw = float(data.agreeing_pairs().mean()) if len(data.values) else None
+    } | {level: headline.value}
+    raw = float(data.agreeing_pairs.mean()) if len(data.values) else None
     return Agreement(
         level=level,
         alpha=headline,
@@ -98,8 +98,8 @@ def _other_coefficients(data: Pairable, question: Question) -> dict[str, Estimat
 
 def _chance_corrected(data: Pairable, possible_answers: int) -> dict[str, Estimate]:
     """Fleiss' kappa and Gwet's AC1, in Gwet's form for any number of ratings an item."""
-    observed = float(data.agreeing_pairs().mean())
-    shares = (1 / data.sizes) @ data.answer_counts() / len(data.sizes)
+    observed = float(data.agreeing_pairs.mean())
+    shares = (1 / data.sizes) @ data.answer_counts / len(data.sizes)
     answers = max(possible_answers, len(shares))
     found = {}
     if len(shares) > 1:

@@ -6,6 +6,7 @@ weighted sum, however many ratings there are.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -51,19 +52,21 @@ class Pairable:
         clusters = cross(ratings.group.codes[first_rows(units)])
         return cls(units, cross(ratings.rater.codes), clusters, ratings.values)
 
-    @property
+    @cached_property
     def sizes(self) -> Codes:
         return np.bincount(self.units)
 
+    @cached_property
     def answer_counts(self) -> sparse.csr_array:
         """A row for each unit and a column for each distinct answer, in ascending order."""
         answers = np.unique(self.values, return_inverse=True)[1]
         return sparse.csr_array((np.ones(len(answers)), (self.units, answers)))
 
+    @cached_property
     def agreeing_pairs(self) -> Floats:
         """For each unit, the share of its pairs of raters who gave the same answer."""
         sizes = self.sizes
-        return (self.answer_counts().power(2).sum(axis=1) - sizes) / (sizes * (sizes - 1))
+        return (self.answer_counts.power(2).sum(axis=1) - sizes) / (sizes * (sizes - 1))
 
     def by_cluster(self, of_units: Floats | sparse.csr_array) -> Floats | sparse.csr_array:
         rows = np.arange(len(self.clusters))
@@ -71,7 +74,7 @@ class Pairable:
 
 
 def alpha(data: Pairable, level: Level, *, with_interval: bool = False) -> Estimate:
-    if len(np.unique(data.values)) < 2:
+    if len(data.values) == 0 or np.ptp(data.values) == 0:
         return Estimate()
     statistic = {"ordinal": _ordinal, "interval": _interval}.get(level, _nominal)(data)
     clusters = int(data.clusters.max()) + 1
@@ -84,8 +87,8 @@ def alpha(data: Pairable, level: Level, *, with_interval: bool = False) -> Estim
 
 
 def _nominal(data: Pairable) -> Statistic:
-    disagreement = data.by_cluster(data.sizes * (1 - data.agreeing_pairs()))
-    counts = data.by_cluster(data.answer_counts())
+    disagreement = data.by_cluster(data.sizes * (1 - data.agreeing_pairs))
+    counts = data.by_cluster(data.answer_counts)
 
     def statistic(weights: Floats) -> Floats:
         totals = weights @ counts
@@ -118,7 +121,7 @@ def _ordinal(data: Pairable) -> Statistic:
     k = len(totals)
     if k > MOST_RERANKED:
         return _interval(data, (np.cumsum(totals) - totals / 2)[answers])
-    counts = data.answer_counts()
+    counts = data.answer_counts
     entries = counts.tocoo()
     shares = entries.data / (data.sizes[entries.row] - 1)
     clusters = int(data.clusters.max()) + 1

@@ -85,7 +85,7 @@ def compare_declared(ratings: Ratings, question: Question, pairs: Sequence[Pair]
         tested.append(_one_sided(_compare_each(data, question, [pair], "paired", None)[0]))
     adjusted = holm([1.0 if comparison.p is None else comparison.p for comparison in tested])
     return [
-        comparison if comparison.p is None else replace(comparison, p_adjusted=p)
+        comparison if comparison.p is None else replace(comparison, p_adjusted=p, family=len(tested))
         for comparison, p in zip(tested, adjusted, strict=True)
     ]
 
@@ -103,8 +103,10 @@ def compare_pairs(
         found = _compare_each(ratings, question, higher_first, method.test, fit)
         found = [_one_sided(comparison) for comparison in found]
     p_values = [comparison.p for comparison in found]
-    adjusted = holm(p_values) if method.correction == "holm" else p_values
-    return [replace(c, p_adjusted=p) for c, p in zip(found, adjusted, strict=True)]
+    if method.correction == "none":
+        return [replace(c, p_adjusted=c.p) for c in found]
+    family = max(1, sum(p is not None for p in p_values))
+    return [replace(c, p_adjusted=p, family=family) for c, p in zip(found, holm(p_values), strict=True)]
 
 
 def _one_sided(comparison: Comparison) -> Comparison:

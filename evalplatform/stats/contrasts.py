@@ -31,6 +31,8 @@ class Comparison:
     df: float | None = None
     p: float | None = None
     p_adjusted: float | None = None
+    # How many tests `p_adjusted` allows for.
+    family: int = 1
     effect_size: float | None = None
     effect_name: str = "d"
     n: int = 0

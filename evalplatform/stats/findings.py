@@ -50,7 +50,7 @@ def state_finding(comparison: Comparison, question: Question) -> str:
         return f"{a} and {b} could not be tested on {topic}. {comparison.note}".strip()
     p = format_p(comparison.p_adjusted)
     evidence = f"{TEST_NAMES[comparison.test]}{', one-sided' if comparison.one_sided else ''}"
-    evidence += ", p" if comparison.p_adjusted == comparison.p else ", Holm-adjusted p"
+    evidence += ", p" if comparison.family == 1 else ", Holm-adjusted p"
     evidence += f" {p}" if p.startswith("<") else f" = {p}"
     if not question.has_mean:
         if comparison.significant:
@@ -67,7 +67,7 @@ def state_finding(comparison: Comparison, question: Question) -> str:
         low, high = (format_number(bound, digits) for bound in bounds)
     if not comparison.significant:
         sentence = (
-            f"These ratings do not settle whether {higher} or {lower} is ahead on {topic} ({evidence})."
+            f"These ratings do not settle whether {higher} or {lower} scores higher on {topic} ({evidence})."
         )
         if comparison.one_sided and not ahead:
             sentence = f"These ratings do not show that {a} is above {b} on {topic} ({evidence})."

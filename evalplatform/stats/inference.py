@@ -3,8 +3,10 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from evalplatform.stats.ratings import Floats
@@ -13,6 +15,7 @@ SIGNIFICANCE = 0.05
 RESAMPLES = 1000
 BOOTSTRAP_SEED = 12345
 FEWEST_CLUSTERS = 5
+MOST_KEPT_COUNTS = 20_000_000
 
 Interval = tuple[float, float]
 
@@ -67,6 +70,18 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
 
 def bootstrap_weights(clusters: int, resamples: int = RESAMPLES) -> Iterator[Floats]:
     """How often each cluster is drawn in each resample, in blocks that stay in the CPU's cache."""
+    is_small = clusters * resamples <= MOST_KEPT_COUNTS
+    for counts in (_kept_counts if is_small else _draw_counts)(clusters, resamples):
+        yield counts.astype(np.float64)
+
+
+@lru_cache(maxsize=2)
+def _kept_counts(clusters: int, resamples: int) -> list[NDArray[np.uint8]]:
+    """A study's questions, and its next visit, need the same draws."""
+    return list(_draw_counts(clusters, resamples))
+
+
+def _draw_counts(clusters: int, resamples: int) -> Iterator[NDArray[np.uint8]]:
     generator = np.random.default_rng(BOOTSTRAP_SEED)
     block = max(1, min(250, 100_000 // clusters))
     for start in range(0, resamples, block):
@@ -74,7 +89,7 @@ def bootstrap_weights(clusters: int, resamples: int = RESAMPLES) -> Iterator[Flo
         draws = generator.integers(clusters, size=(rows, clusters))
         draws += np.arange(rows)[:, None] * clusters
         counts = np.bincount(draws.ravel(), minlength=rows * clusters)
-        yield counts.reshape(rows, clusters).astype(np.float64)
+        yield counts.reshape(rows, clusters).astype(np.uint8)
 
 
 def percentile_interval(resampled: Floats) -> Interval | None:

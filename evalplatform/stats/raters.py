@@ -93,7 +93,7 @@ def pair_raters(ratings: Ratings, question: Question, most: int = 12) -> list[Ra
         data = Pairable.of(ratings.take(np.isin(ratings.rater.codes, pair)))
         if len(data.values):
             first, second = (ratings.rater.labels[code] for code in pair)
-            same = float(data.agreeing_pairs().mean())
+            same = float(data.agreeing_pairs.mean())
             value = alpha(data, question.level).value
             pairs.append(RaterPair(first, second, len(data.sizes), same, value))
     return pairs

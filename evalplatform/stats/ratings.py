@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -12,6 +13,8 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Level = Literal["binary", "nominal", "ordinal", "interval"]
 LEVELS: tuple[Level, ...] = ("binary", "nominal", "ordinal", "interval")
+# Up to this many possible codes for each row, a look-up table is quicker than sorting.
+LOOK_UP_RATIO = 8
 
 
 @dataclass(frozen=True)
@@ -55,9 +58,14 @@ class Factor:
     @classmethod
     def of(cls, values: Iterable[str]) -> Self:
         values = list(values)
-        labels = tuple(sorted(set(values)))
+        # Labels mostly arrive in runs, which a dict keeps and the sort exploits.
+        labels = tuple(sorted(dict.fromkeys(values)))
         position = {label: code for code, label in enumerate(labels)}
         return cls(np.fromiter(map(position.__getitem__, values), np.intp, len(values)), labels)
+
+    @classmethod
+    def blank(cls, size: int) -> Self:
+        return cls(np.zeros(size, np.intp), ("",))
 
     @classmethod
     def numbered(cls, codes: Codes) -> Self:
@@ -110,7 +118,7 @@ class Ratings:
         rating: Iterable[str] | None = None,
     ) -> Self:
         numbers = np.fromiter(values, np.float64)
-        blank = Factor(np.zeros(len(numbers), np.intp), ("",))
+        blank = Factor.blank(len(numbers))
         sources, systems = Factor.of(source), Factor.of(system)
         conditions = blank if condition is None else Factor.of(condition)
         opponents = blank if opponent is None else Factor.of(opponent)
@@ -131,6 +139,8 @@ class Ratings:
         return len(self.values)
 
     def take(self, rows: Mask | Codes) -> Self:
+        # A mask would be searched again for each column.
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         columns = {field.name: getattr(self, field.name) for field in fields(self)}
         return type(self)(
             **{
@@ -141,13 +151,18 @@ class Ratings:
 
     def answering(self, values: Floats) -> Self:
         """These rows with one question's values, without the rows where it is missing (NaN)."""
-        return replace(self, values=values).take(~np.isnan(values))
+        answered, ratings = ~np.isnan(values), replace(self, values=values)
+        return ratings if answered.all() else ratings.take(answered)
 
     def of_system(self, system: str) -> Self:
         return self.take(self.system.among([system]))
 
     def once_per_rater(self) -> Self:
         """A rater's first answer on each unit: nobody may count as agreeing with themselves."""
+        return self._once_per_rater
+
+    @cached_property
+    def _once_per_rater(self) -> Self:
         return self.take(np.sort(first_rows(cross(self.rater.codes, self.unit.codes))))
 
     @property
@@ -159,13 +174,20 @@ def cross(*columns: Codes) -> Codes:
     """Number the combinations that occur, from zero and without gaps."""
     combined = np.zeros(len(columns[0]), np.intp)
     for column in columns:
-        combined = combined * (column.max(initial=0) + 1) + column
-        span = int(combined.max(initial=0))
-        if span <= 8 * len(combined):  # a look-up table is quicker than sorting
-            combined = (np.cumsum(np.bincount(combined, minlength=1) > 0) - 1)[combined]
-        else:
-            combined = np.unique(combined, return_inverse=True)[1]
-    return combined
+        width = int(column.max(initial=0)) + 1
+        if (int(combined.max(initial=0)) + 1) * width > LOOK_UP_RATIO * len(combined):
+            combined = _close_gaps(combined)
+        combined = combined * width + column
+    return _close_gaps(combined)
+
+
+def _close_gaps(codes: Codes) -> Codes:
+    span = int(codes.max(initial=0)) + 1
+    if span > LOOK_UP_RATIO * len(codes):
+        return np.unique(codes, return_inverse=True)[1]
+    occurs = np.zeros(span, bool)
+    occurs[codes] = True
+    return (np.cumsum(occurs) - 1)[codes]
 
 
 def first_rows(cells: Codes) -> Codes:

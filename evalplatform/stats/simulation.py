@@ -81,7 +81,7 @@ def lay_out(design: Design, generator: np.random.Generator) -> Ratings:
     units = np.concatenate(rounds)
     rows = np.arange(len(units))
     sources = Factor.numbered(units // per_source)
-    blank = Factor(np.zeros(len(units), np.intp), ("",))
+    blank = Factor.blank(len(units))
     return Ratings(
         rating=rows,
         rater=Factor.numbered(rows // min(design.items_per_rater or design.items, design.items)),

@@ -143,7 +143,7 @@ def test_a_finding_names_the_higher_system_and_an_open_one_its_range():
         "(95% interval 1.72 to 3.08; paired t-test by source, p < 0.001)."
     )
     assert state_finding(a_against_b(by_source(A=[1, 3, 2], B=[2, 2, 3])), SCALE) == (
-        "These ratings do not settle whether B or A is ahead on quality "
+        "These ratings do not settle whether B or A scores higher on quality "
         "(paired t-test by source, p = 0.667). B minus A could be anywhere from −2.54 to 3.20 points."
     )
 

@@ -171,6 +171,11 @@ class Analysis:
         return list(dict.fromkeys(each for results in self.questions.values() for each in results.warnings))
 
     @property
+    def answered(self) -> list[QuestionResults]:
+        """Imported ratings may leave some of a form's questions out."""
+        return [results for results in self.questions.values() if len(results.ratings)]
+
+    @property
     def stamp(self) -> str:
         """What a figure or a CSV file must say of itself, having no caption."""
         is_outdated = any(results.fit and results.fit.caveat for results in self.questions.values())

@@ -121,7 +121,7 @@ def _ratings(bundle: Bundle) -> str:
 def _exhibits(analysis: Analysis) -> Iterator[tuple[str, bytes]]:
     exhibits = [
         *study_exhibits(analysis),
-        *(each for r in analysis.questions.values() for each in question_exhibits(r)),
+        *(each for r in analysis.answered for each in question_exhibits(r)),
     ]
     for number, exhibit in enumerate(exhibits, 1):
         folder, formats = (

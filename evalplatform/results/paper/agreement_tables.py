@@ -65,6 +65,7 @@ def coefficients(results: QuestionResults) -> Table | None:
     ]
     columns = [t.text_column("Coefficient"), Column("Value"), t.interval_column()]
     notes = ["Raw agreement, AC1 and the unweighted kappas count only identical answers as agreeing."]
+    notes += ["Only ICC(1) has intervals, which count items as independent."] * ("icc1" in found.coefficients)
     return Table(f"{results.question.name}: other coefficients", columns, rows, notes) if rows else None
 
 

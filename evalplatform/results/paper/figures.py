@@ -12,6 +12,7 @@ CONTENT_TYPES = {"svg": "image/svg+xml", "pdf": "application/pdf", "png": "image
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 MARKERS = "osD^vP*"
 WIDTH = 5.4
+LEGEND_CHARACTERS = 56
 STYLE = {
     "font.size": 10,
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
@@ -72,7 +73,15 @@ def shorten(label: str, most: int = 24) -> str:
 def add_legend(canvas: Any, handles: list[Any], labels: list[str]) -> None:
     # Left to itself, Matplotlib would drop a label that starts with an underscore.
     shown = [f" {shorten(label)}" for label in labels]
-    columns = max(1, min(len(shown), 56 // (max(map(len, shown), default=0) + 5)))
+    widths = [len(label) + 5 for label in shown]
+    columns = max(1, len(shown) if sum(widths) <= LEGEND_CHARACTERS else LEGEND_CHARACTERS // max(widths))
+    # Matplotlib fills columns, and a scale should read across.
+    order = sorted(range(len(shown)), key=lambda index: index % columns)
     canvas.legend(
-        handles, shown, loc="outside lower center", ncols=columns, handletextpad=0.2, columnspacing=1.2
+        [handles[index] for index in order],
+        [shown[index] for index in order],
+        loc="outside lower center",
+        ncols=columns,
+        handletextpad=0.2,
+        columnspacing=1.2,
     )

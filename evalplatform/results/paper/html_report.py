@@ -38,7 +38,7 @@ def render_report(
         return {"table": content, "rows": lay_out(content)}
 
     sections = [("Summary", [*map(shown, [*study_exhibits(analysis), *more])])]
-    sections += [(r.question.name, [*map(shown, question_exhibits(r))]) for r in analysis.questions.values()]
+    sections += [(r.question.name, [*map(shown, question_exhibits(r))]) for r in analysis.answered]
     context = {
         "title": analysis.evidence.title,
         "simulated": analysis.evidence.simulated,

@@ -45,12 +45,13 @@ def describe_ratings(analysis: Analysis) -> str:
 def describe_agreement(results: QuestionResults) -> str:
     found, name = results.agreement, results.question.name
     if found.alpha.value is None:
-        return f"{name}: {found.explanation.split('. ')[0].removesuffix('.')}."
+        reason = found.explanation.split(". ")[0].removesuffix(".").removeprefix("Alpha ")
+        return f"Krippendorff's α for {name} {reason}."
     bounds = " to ".join(format_number(bound) for bound in found.alpha.ci or ())
     return (
         f"Agreement on {name} was α = {format_number(found.alpha.value)} (Krippendorff's, {found.level}"
-        f"{f'; 95% interval {bounds}, from {RESAMPLES:,} resamples of the sources' if bounds else ''}), "
-        f"with raw agreement of {found.raw:.0%}."
+        f"{f'; 95% interval {bounds}, from {RESAMPLES:,} resamples of the sources' if bounds else ''})"
+        + ("." if found.level == "interval" else f", with raw agreement of {found.raw:.0%}.")
     )
 
 
@@ -92,7 +93,6 @@ def describe_tests(results: QuestionResults) -> list[str]:
 
 def methods_paragraph(analysis: Analysis, study_facts: Sequence[str] = ()) -> str:
     sentences = [*study_facts, describe_ratings(analysis)]
-    if len(analysis.evidence.rows):
-        sentences += [describe_agreement(results) for results in analysis.questions.values()]
-        sentences += [line for r in analysis.questions.values() for line in describe_tests(r)]
+    sentences += [describe_agreement(results) for results in analysis.answered]
+    sentences += [line for results in analysis.answered for line in describe_tests(results)]
     return " ".join(dict.fromkeys(sentences))

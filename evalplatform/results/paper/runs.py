@@ -56,7 +56,9 @@ def _scores(first: QuestionResults, second: QuestionResults) -> Table:
     if found.spearman.value is not None and found.pearson.value is not None:
         rho, r = format_number(found.spearman.value), format_number(found.pearson.value)
         finding = f"Across {found.n} systems, Spearman's rank correlation is {rho} and Pearson's r is {r}."
-    columns = [t.text_column("System"), Column("First run"), Column("Second run"), Column("CV*")]
+    unit = " (%)" * question.is_share
+    columns = [t.text_column("System"), *(Column(f"{run} run{unit}") for run in ("First", "Second"))]
+    columns.append(Column("CV*"))
     notes = [
         f"The first run is {first.evidence.title} and the second {second.evidence.title}.",
         "CV* is the small-sample coefficient of variation in percent, on the scale shifted to start at zero.",

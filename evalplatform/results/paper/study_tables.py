@@ -8,6 +8,7 @@ from evalplatform.results.analysis.results import Analysis, QuestionResults
 from evalplatform.results.paper import table as t
 from evalplatform.results.paper.system_tables import describe_method
 from evalplatform.results.paper.table import Cell, Column, Row, Table, Trace
+from evalplatform.stats.contrasts import Comparison
 from evalplatform.stats.correlation import outcome
 from evalplatform.stats.describe import Summary
 from evalplatform.stats.findings import state_finding
@@ -18,7 +19,7 @@ MOST_SUBGROUPS = 12
 
 def summary(analysis: Analysis, split: str | None = None) -> Table | None:
     """Systems by questions, starred against each column's best; with `split`, by subgroup too."""
-    scored = [results for results in analysis.questions.values() if results.question.has_mean]
+    scored = [results for results in analysis.answered if results.question.has_mean]
     systems = list(dict.fromkeys(system for results in scored for system in results.systems))
     if not systems:
         return None
@@ -94,25 +95,35 @@ def both_ways(without: Analysis, everyone: Analysis) -> Table | None:
         kept, shown = without.questions[key], t.mean_format(results.question)
         for system, whole in results.systems.items():
             part = kept.systems.get(system, Summary(0, 0))
-            cells = [Cell(results.question.name), Cell(system), t.number(part.mean, *shown), t.count(part.n)]
+            name = results.question.name + " (%)" * results.question.is_share
+            cells = [Cell(name), Cell(system), t.number(part.mean, *shown), t.count(part.n)]
             cells += [
                 replace(c, trace={"excluded": "on"}) for c in (t.number(whole.mean, *shown), t.count(whole.n))
             ]
             rows.append(Row(cells, {"question": key, "system": system, "excluded": ""}))
-        for comparison in results.comparisons:
-            other = kept.between(comparison.a, comparison.b)
-            if other and outcome(comparison, other) in ("reversed", "lost", "new"):
-                changed.append(f"With everyone: {state_finding(comparison, results.question)}")
-                changed.append(f"After exclusions: {state_finding(other, results.question)}")
+        changed += _changed_findings(results, kept)
     columns = [t.text_column("Question"), t.text_column("System")]
     columns += [
         Column(title, group=group)
         for group in ("After exclusions", "Everyone")
         for title in ("Score", "Ratings")
     ]
-    findings = changed or ["No comparison of systems gains or loses significance through the exclusions."]
+    findings = changed or ["No comparison gains or loses significance through the exclusions."]
     notes = [f"Test: {describe_method(everyone.method)}."]
     return Table("With and without excluded raters", columns, rows, notes, findings) if rows else None
+
+
+def _changed_findings(everyone: QuestionResults, kept: QuestionResults) -> list[str]:
+    sentences = []
+    for family in ("comparisons", "within_systems", "declared"):
+        remaining = {frozenset((c.a, c.b)): c for c in getattr(kept, family)}
+        for before in getattr(everyone, family):
+            gone = Comparison(before.a, before.b, before.test, note="One of them has no ratings.")
+            after = remaining.get(frozenset((before.a, before.b)), gone)
+            if before.significant != after.significant or outcome(before, after) == "reversed":
+                sentences.append(f"With everyone: {state_finding(before, everyone.question)}")
+                sentences.append(f"After exclusions: {state_finding(after, everyone.question)}")
+    return sentences
 
 
 def demographics(analysis: Analysis) -> Table | None:

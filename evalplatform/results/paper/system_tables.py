@@ -55,6 +55,8 @@ def means(results: QuestionResults) -> Table | None:
         }
         rows += [row(system, condition, cell) for condition, cell in own.items() if list(own) != [""]]
     notes = [INTERVAL_NOTE] + ["Lower is better."] * question.lower_is_better
+    if any(each.ci is None for each in [*results.systems.values(), *results.cell_summaries.values()]):
+        notes.append("An interval needs two sources whose scores differ.")
     notes += ["Mean z standardises each rater's answers first."] * is_slider
     notes += [FOLLOW_UP_NOTE] * question.is_follow_up
     notes += ["A tie counts as half a win."] * question.pairwise

@@ -26,9 +26,7 @@ class OptionsForm(forms.Form):
     where = forms.ChoiceField(label="Subgroup", required=False)
     excluded = forms.BooleanField(label="Include excluded raters", required=False)
     z = forms.BooleanField(label="Sliders as z-scores for each rater", required=False)
-    rater = forms.MultipleChoiceField(
-        label="Only these raters", required=False, widget=forms.CheckboxSelectMultiple
-    )
+    rater = forms.MultipleChoiceField(label="Only these raters", required=False)
 
     def __init__(self, data: Any, evidence: Evidence) -> None:
         super().__init__(data)

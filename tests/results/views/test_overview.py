@@ -82,9 +82,9 @@ def test_a_refresh_brings_nothing_until_a_rating_arrives_or_changes(study, reade
     add_ratings(study, "dee", lambda item: {"quality": 4})
     second = reader.get(first)
     assert second.context["coverage"]["ratings"] == 96
-    Rating.objects.filter(enrolment__participant__external_id="dee").update(
-        answers={"quality": 1}, changed_at=timezone.now()
-    )
+    changed = Rating.objects.filter(enrolment__participant__external_id="dee").first()
+    changed.revisions.create(answers=changed.answers)
+    Rating.objects.filter(pk=changed.pk).update(answers={"quality": 1})
     assert table_on(reader.get(second.context["refresh_url"]), "Quality: scores") != table_on(
         second, "Quality: scores"
     )
@@ -100,6 +100,31 @@ def test_a_change_that_commits_after_a_later_one_is_not_missed(study):
         Rating.objects.filter(pk=rating.pk).update(answers={"quality": 1}, changed_at=at)
         versions.add(ratings_version(study))
     assert len(versions) == 2
+
+
+def test_answers_to_check_items_and_unsubmitted_ratings_do_not_count(project, reader):
+    study = make_study(project)
+    ann = add_ratings(study, "ann", lambda item: {"fluency": 4})
+    add_ratings(study, "bob", lambda item: {"fluency": 1}, state="reported")
+    gold = study.items.create(kind="gold", content={"source": "term", "outputs": ["Words."]})
+    Rating.objects.create(item=gold, enrolment=ann, answers={"fluency": 1})
+    assert {row[2] for row in table_on(reader.get(url(study)), "Fluency: scores")} == {"4.00"}
+
+
+def test_a_rater_who_withdraws_after_exclusion_leaves_the_results_at_once(study, reader):
+    ann = study.enrolments.get(participant__external_id="ann")
+    exclude_rater(ann, "Too fast")
+    assert reader.get(url(study), {"excluded": "on"}).context["coverage"]["ratings"] == 72
+    withdraw_rater(ann)
+    assert reader.get(url(study), {"excluded": "on"}).context["coverage"]["ratings"] == 48
+
+
+def test_an_exclusion_that_changes_a_finding_within_a_system_is_pointed_out(project, reader):
+    study = make_study(project, sources=8, systems=[("Ant", "high"), ("Ant", "low")])
+    add_ratings(study, "ann", lambda item: {"fluency": 2})
+    bob = add_ratings(study, "bob", lambda item: {"fluency": 4 if system_of(item).condition == "high" else 1})
+    exclude_rater(bob, "Too fast")
+    assert "With everyone: Ant (high) was rated higher" in reader.get(url(study, "participants")).text
 
 
 def test_choosing_an_excluded_rater_is_not_reported_as_including_them(study, reader):
