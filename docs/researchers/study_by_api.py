@@ -73,7 +73,8 @@ def main():
     }
     study = call(api, "POST", "studies/", json=design)["id"]
     items = call(api, "POST", f"studies/{study}/launch/")["item_count"]
-    print(f"Study {study} is open with {items} items. Members find it under Rate.", file=sys.stderr)
+    link = call(api, "POST", "recruitments/", json={"study": study})["address"]
+    print(f"Study {study} is open with {items} items. Send raters to {link}", file=sys.stderr)
 
     if arguments.ratings:
         upload(api, [arguments.ratings], study=str(study))

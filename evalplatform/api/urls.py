@@ -2,7 +2,7 @@ from django.urls import path, re_path
 from rest_framework.routers import SimpleRouter
 
 from evalplatform.api import views
-from evalplatform.api.resources import corpus, jobs, project, ratings, studies, uploads
+from evalplatform.api.resources import corpus, jobs, project, ratings, recruitments, studies, uploads
 
 router = SimpleRouter()
 for prefix, resource in {
@@ -17,6 +17,7 @@ for prefix, resource in {
     "jobs": jobs.Jobs,
     "protocols": project.Protocols,
     "studies": studies.Studies,
+    "recruitments": recruitments.Recruitments,
     "participants": ratings.Participants,
     "ratings": ratings.Ratings,
 }.items():

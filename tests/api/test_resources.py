@@ -180,3 +180,12 @@ def test_every_list_takes_few_queries(api, study, django_assert_max_num_queries)
     ):
         with django_assert_max_num_queries(6):
             assert api.get(f"{ROOT}{name}/").json()["results"]
+
+
+def test_a_script_makes_a_link_that_lets_raters_in_but_sets_no_pay(api, study, client):
+    wanted = {"study": study.pk, "id_parameter": "pid"}
+    link = api.post(ROOT + "recruitments/", wanted).json()
+    assert link["address"].endswith("/?pid=") and client.get(link["address"] + "007").status_code == 303
+
+    for more, cause in (({"reward": 1}, "reward: Unknown"), ({"done_url": "javascript:1"}, "valid URL")):
+        assert cause in api.post(ROOT + "recruitments/", wanted | more).json()["detail"]

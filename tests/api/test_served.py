@@ -30,6 +30,7 @@ methods = { values = ["few-shot", "prompted"] }
 [parameters]
 "path.id" = { dictionary = "ids" }
 "body.dataset" = { dictionary = "ids", probability = 0.9 }
+"body.study" = { dictionary = "ids", probability = 0.9 }
 "body.systems[*]" = { dictionary = "ids", probability = 0.9 }
 "body.protocol" = { dictionary = "protocols", probability = 0.9 }
 "body.method" = { dictionary = "methods", probability = 0.9 }
@@ -56,6 +57,7 @@ def test_the_documented_script_goes_from_files_to_results(live_server, secret, t
     assert printed.returncode == 0, printed.stderr
     systems = json.loads(printed.stdout)["questions"]["fluency"]["systems"]
     assert (systems["A"]["mean"], systems["B"]["mean"]) == (3.75, 1.75)
+    assert f"{live_server.url}/join/".encode() in printed.stderr
     assert list(Study.objects.values_list("state", "item_count")) == [("closed", 4)]
 
 
