@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 # In order of preference. A column is given to the first field that asks for it.
 ALIASES = {
@@ -65,7 +65,7 @@ def bare_name(column: str) -> str:
 
 
 def guess_columns(
-    columns: Sequence[str], wanted: dict[str, tuple[str, ...]], taken: Iterable[str] = ()
+    columns: Sequence[str], wanted: Mapping[str, tuple[str, ...]], taken: Iterable[str] = ()
 ) -> dict[str, str]:
     """For each wanted field, the free column that bears the most preferred of its names."""
     used = set(taken)

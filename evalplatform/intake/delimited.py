@@ -47,6 +47,17 @@ def read_delimited(path: Path, name: str, encoding: str) -> Table:
     )
 
 
+def count_records(path: Path) -> int:
+    """Line ends outside quotation marks, counted many times faster than the rows can be read."""
+    count = quotes = 0
+    with path.open("rb") as file:
+        while chunk := file.read(limits.MB):
+            parts = chunk.split(b'"')
+            count += b"".join(parts[quotes % 2 :: 2]).count(b"\n")
+            quotes += len(parts) - 1
+    return count
+
+
 def _head(lines: Iterator[str]) -> list[str]:
     head, size = [], 0
     for line in islice(lines, 5000):

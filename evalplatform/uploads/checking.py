@@ -6,7 +6,7 @@ from itertools import chain
 
 from evalplatform.corpus.models import System
 from evalplatform.errors import Refusal
-from evalplatform.intake import limits, lines
+from evalplatform.intake import delimited, limits, lines
 from evalplatform.intake.columns import lookalikes
 from evalplatform.intake.errors import IntakeError, quote
 from evalplatform.intake.records import list_names
@@ -41,6 +41,8 @@ def check_into(stage: Stage, upload: Upload, report: Report, progress: Progress)
         plan = Plan(upload.project, upload.name, next(tables), options)
         fill_in(plan)
         total, done = _count_lines(upload, plan), 0
+        if total > limits.ROWS and _surely_too_many_rows(upload, plan):
+            raise _too_many_rows()
         encodings: Counter[str] = Counter()
         for table in chain([plan.table], tables):
             encodings[table.encoding or table.format] += 1
@@ -50,7 +52,7 @@ def check_into(stage: Stage, upload: Upload, report: Report, progress: Progress)
                 if report.rows % ROWS_BETWEEN_REPORTS == 0:
                     progress(done + line, max(total, done + line + 1) if total else 0, "Reading")
                     if report.rows > limits.ROWS:
-                        raise Refusal(f"An upload may have at most {limits.ROWS:,} rows.")
+                        raise _too_many_rows()
             done += line
             several = len(upload.files) > 1 and table.name
             report.notes += [f"{table.name}: {note}" if several else note for note in table.notes]
@@ -80,6 +82,18 @@ def _count_lines(upload: Upload, plan: Plan) -> int:
             while chunk := file.read(limits.MB):
                 count += chunk.count(b"\n") or chunk.count(b"\r")
     return count
+
+
+def _surely_too_many_rows(upload: Upload, plan: Plan) -> bool:
+    """For an upload with more lines than the limit. In CSV and JSON, a row may take several."""
+    if plan.table.format in delimited.FORMATS.values():
+        records = sum(delimited.count_records(upload.folder / path) - 1 for _, path in upload.files)
+        return records > limits.ROWS
+    return plan.table.format != "JSON"
+
+
+def _too_many_rows() -> Refusal:
+    return Refusal(f"An upload may have at most {limits.ROWS:,} rows. Split it.")
 
 
 def _compare(stage: Stage, plan: Plan) -> None:

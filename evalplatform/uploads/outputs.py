@@ -51,10 +51,10 @@ def compare_outputs(stage: Stage, project: Project, dataset: Dataset, any_condit
         wanted = {pk for n in systems for pk in (system_ids.get(n), *namesakes[names[n].name])}
         stored = Output.objects.filter(
             source_id__in={rows[0]["source_id"] for rows in groups} - {None},
-            system_id__in=wanted - {None},
+            system_id__in=[pk for pk in wanted if pk],
         )
-        for source, system, *rest in stored.values_list("source", "system", *Known._fields):
-            known[source, system].append(Known(*rest[:3], clean_text(rest[3])))
+        for source, system, pk, sample, key, text in stored.values_list("source", "system", *Known._fields):
+            known[source, system].append(Known(pk, sample, key, clean_text(text)))
         verdicts = []
         for rows in groups:
             source, system = rows[0]["source_id"], rows[0]["system"]

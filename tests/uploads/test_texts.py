@@ -5,6 +5,7 @@ import pytest
 
 from evalplatform.corpus.models import Batch, Dataset, Output, Source, System
 from evalplatform.corpus.segments import output_paragraphs
+from evalplatform.intake import limits
 from evalplatform.uploads import actions
 from evalplatform.uploads.examples import TEMPLATES
 from tests.uploads.helpers import OUTPUTS, counts, faults, send, stored_outputs
@@ -195,3 +196,13 @@ def test_a_clash_far_from_its_first_row_names_both_lines(project):
     assert line == 253 and "another text for this source on line 5" in cause
     assert counts(send(project, table))["outputs"] == (250, 0, 0)
     assert {(row[0], row[-1]) for row in stored_outputs()} == {(str(n), f"Text {n}") for n in range(250)}
+
+
+def test_too_many_rows_are_refused_before_they_are_read_but_line_breaks_in_cells_are_no_rows(
+    project, monkeypatch
+):
+    monkeypatch.setattr(limits, "ROWS", 60)
+    refused = send(project, "term\n" + "".join(f"term {n}\n" for n in range(61))).report
+    assert (refused["error"], refused["rows"]) == ("An upload may have at most 60 rows. Split it.", 0)
+    taken = send(project, "term\n" + "".join(f'"term\n{n}"\n' for n in range(60)))
+    assert counts(taken) == {"terms": (60, 0, 0)}
