@@ -32,15 +32,19 @@ def admit(recruitment: Recruitment, person: str, assignment: str = "", hit_id: s
     with locked_study(recruitment.study_id) as study:
         recruitment.study = study
         submission = recruitment.submissions.filter(person=person, assignment=assignment).first()
-        key = {"channel": recruitment.channel, "external_id": _participant_id(recruitment, person)}
+        channel, name = recruitment.channel, _participant_id(recruitment, person)
         if submission is None:
             check_open(recruitment)
-            if not study.enrolments.filter(**{f"participant__{name}": key[name] for name in key}).exists():
+            if not study.enrolments.filter(
+                participant__channel=channel, participant__external_id=name
+            ).exists():
                 _check_pace(recruitment)
             submission = Submission(recruitment=recruitment, person=person, assignment=assignment)
         if recruitment.channel == Channel.MTURK:
             _take_assignment(submission, hit_id)
-        participant, _ = Participant.objects.get_or_create(project_id=study.project_id, **key)
+        participant, _ = Participant.objects.get_or_create(
+            project_id=study.project_id, channel=channel, external_id=name
+        )
         visit = open_visit(study, participant, assignment or f"link-{recruitment.pk}", recruitment.task_size)
         # One assignment, opened through two of the study's links, is still one piece of work.
         if not Submission.objects.filter(visit=visit).exclude(pk=submission.pk).exists():
@@ -66,7 +70,7 @@ def check_open(recruitment: Recruitment) -> None:
             raise NotAdmitted("Every place in this study is taken.")
 
 
-def give_up(submission: Submission, status: Status) -> None:
+def give_up(submission: Submission, status: Submission.Status) -> None:
     """Note that the platform has taken the task back, and offer its unanswered items to others."""
     submission.status = status
     submission.save(update_fields=["status"])

@@ -91,6 +91,8 @@ class RecruitmentForm(forms.ModelForm):
         if instance.pk and (instance.submissions.exists() or instance.personal_links.exists()):
             for name in self.fields.keys() & {"identity", "id_parameter", "currency"}:
                 self.fields[name].disabled = True
+        if instance.pk is None and instance.channel != Channel.LINK:
+            self.initial["reward"] = None
         self.adapt()
 
     def adapt(self) -> None:

@@ -23,7 +23,9 @@ LEDGER_COLUMNS = [
 ]
 
 
-def new_entry(recruitment: Recruitment, kind: Kind, subject: object, **fields: Any) -> LedgerEntry:
+def new_entry(
+    recruitment: Recruitment, kind: LedgerEntry.Kind, subject: object, **fields: Any
+) -> LedgerEntry:
     """Unsaved. The same kind and subject always give the same token."""
     token = hashlib.sha256(f"{recruitment.key} {kind} {subject}".encode()).hexdigest()
     return LedgerEntry(recruitment=recruitment, kind=kind, token=token, **fields)

@@ -113,4 +113,5 @@ def _timed_tasks(recruitment: Recruitment) -> list[tuple[float, Decimal]]:
     return [
         (reported or (end - start).total_seconds(), bonuses.get(pk, Decimal(0)).quantize(CENT))
         for pk, reported, start, end in rows
+        if end
     ]

@@ -171,7 +171,9 @@ def start_mturk_job(recruitment: Recruitment, verb: str, user: User | None = Non
     return start_job(recruitment.study.project, f"mturk-{verb}", params, title=title, user=user)
 
 
-def _review(recruitment: Recruitment, verb: str, entries: list[LedgerEntry], *on_mturk: Status) -> Order:
+def _review(
+    recruitment: Recruitment, verb: str, entries: list[LedgerEntry], *on_mturk: Submission.Status
+) -> Order:
     """Keep the entries that are possible and new. `on_mturk` are the statuses in which MTurk takes them."""
     is_mturk = recruitment.channel == Channel.MTURK
     if is_mturk:

@@ -135,7 +135,9 @@ def test_a_cancelled_payment_is_not_sent_and_can_be_ordered_anew(hits, boss, mtu
 
 
 def test_a_confirmation_pays_only_those_whom_it_showed(hits, boss, mturk, run_jobs):
-    accepted = hidden_fields(boss.post(url(hits, "order", "approve"), {"whom": "owed"}))
+    shown = boss.post(url(hits, "order", "approve"), {"whom": "owed"})
+    accepted = hidden_fields(shown)
+    assert "ACAREFUL" in shown.text and "AHASTY" in shown.text
     do_hit(mturk, "ALATER")
     ask_mturk(boss, hits)
 

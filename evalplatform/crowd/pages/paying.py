@@ -1,6 +1,7 @@
 """Reviewing work and spending money, which only a project's admins may do."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -73,7 +74,9 @@ def order(request: HttpRequest, recruitment: Recruitment, verb: str) -> HttpResp
         )
         context = {"study": recruitment.study, "recruitment": recruitment, "order": planned, "sent": sent}
         pay = hourly_pay(recruitment) if verb == "publish" else None
-        return render(request, "crowd/confirm_order.html", context | {"verb": verb, "pay": pay})
+        payees = Counter(ledger.payee(entry.submission) for entry in planned.entries if entry.submission)
+        context |= {"verb": verb, "pay": pay, "payees": list(payees.items())}
+        return render(request, "crowd/confirm_order.html", context)
     return redirect(recruitment if verb == "publish" else _url("submissions", recruitment))
 
 
