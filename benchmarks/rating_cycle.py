@@ -53,7 +53,7 @@ def measure(databases: list[str], repeats: int, seconds: float) -> dict[str, lis
 
 
 def summarise(loads: dict[str, list[Load]], databases: list[str]) -> dict[str, Any]:
-    figures = {
+    figures: dict[str, dict[str, Any]] = {
         name: {
             "per_second": median(load.rate for load in runs),
             "p95_seconds": median(load.p95 for load in runs),

@@ -1,6 +1,7 @@
 """The demo project. Its sample texts were written for it by a language model, the faults on purpose."""
 
 from pathlib import Path
+from typing import Any
 
 from django.db import transaction
 
@@ -37,7 +38,7 @@ def create_demo_project(user: User) -> Project:
         ("Simplification", "simplification", documents),
     ]:
         launch_study(create_study(project, name, protocol, dataset, systems_of(dataset)), user)
-    finished = {"is_simulated": True, "ratings_per_item": 4, "seed": 3}
+    finished: dict[str, Any] = {"is_simulated": True, "ratings_per_item": 4, "seed": 3}
     name = "A finished study, with simulated ratings"
     simulate_study(
         create_study(project, name, "fluency-relevance", terms, systems_of(terms), **finished), user
@@ -46,7 +47,7 @@ def create_demo_project(user: User) -> Project:
     return project
 
 
-def _upload(project: Project, file: str, user: User, **options: str) -> Dataset:
+def _upload(project: Project, file: str, user: User, **options: Any) -> Dataset:
     upload = receive_upload(project, [SAMPLES / file], UploadOptions(kind="outputs", **options), user)
     if not import_upload(upload).ok:
         raise Refusal(f"The sample file {file} is damaged. Install evalplatform again.")

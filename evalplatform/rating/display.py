@@ -70,7 +70,9 @@ def fields(
     return made
 
 
-def form_html(protocol_text: str, values: Mapping[str, Any], errors: Mapping[str, str] | None) -> dict[str, str]:
+def form_html(
+    protocol_text: str, values: Mapping[str, Any], errors: Mapping[str, str] | None
+) -> dict[str, str]:
     """The rating page's instructions and questions."""
     blank = _blank_form_html(protocol_text)
     if not values and not errors:

@@ -45,7 +45,9 @@ def claim_items(visit: Visit, wanted: int, released: list[Rating]) -> list[Ratin
 
 def hand_out(enrolment: Enrolment, item: Item, visit: Visit | None, **fields: object) -> Rating:
     number = last_number(enrolment) + 1
-    rating = Rating(item=item, enrolment=enrolment, visit=visit, state=Rating.State.HELD, number=number, **fields)
+    rating = Rating(
+        item=item, enrolment=enrolment, visit=visit, state=Rating.State.HELD, number=number, **fields
+    )
     insert(rating)
     return rating
 

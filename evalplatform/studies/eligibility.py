@@ -64,6 +64,8 @@ def why_no_item(enrolment: Enrolment) -> NoWork:
     lent = Item.objects.filter(pk__in=leases.exclude(enrolment=enrolment).values("item"))
     once_theirs = enrolment.ratings.filter(state=Rating.State.RELEASED, item__in=lent)
     by_source = enrolment.study.protocol.assignment.distinct_sources
-    seen = enrolment.ratings.filter(Q(item__source=OuterRef("source")) if by_source else Q(item=OuterRef("pk")))
+    seen = enrolment.ratings.filter(
+        Q(item__source=OuterRef("source")) if by_source else Q(item=OuterRef("pk"))
+    )
     may_return = lent.filter(~Exists(seen)).exists() or once_theirs.exists()
     return NoWork.HELD_BY_OTHERS if may_return else NoWork.FINISHED

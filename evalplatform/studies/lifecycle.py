@@ -58,7 +58,7 @@ def create_imported_study(
 ) -> Study:
     """A closed study without items, for ratings that were collected elsewhere."""
     now = timezone.now()
-    closed = {"state": Study.State.CLOSED, "launched_at": now, "closed_at": now}
+    closed: dict[str, Any] = {"state": Study.State.CLOSED, "launched_at": now, "closed_at": now}
     return create_study(project, name, protocol, dataset, **closed, **design)
 
 
@@ -134,7 +134,7 @@ def _save_design(study: Study, systems: list[System]) -> None:
         if study.items_from.state == Study.State.DRAFT:
             raise Refusal(f"{study.items_from} has no items until it is launched.")
         study.dataset, systems = study.items_from.dataset, list(study.items_from.systems.all())
-    if any(part.project_id != study.project_id for part in (study.dataset, *systems)):
+    if {study.dataset.project_id, *(system.project_id for system in systems)} != {study.project_id}:
         raise Refusal("The dataset and the systems must belong to the study's project.")
     if bool(study.stratify_by) != bool(study.per_stratum):
         raise Refusal("A stratified draw needs both a tag and the number to draw for each of its values.")

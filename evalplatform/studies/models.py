@@ -254,7 +254,9 @@ class Rating(models.Model):
 
     item = models.ForeignKey(Item, models.RESTRICT, related_name="ratings", db_index=False)
     enrolment = models.ForeignKey(Enrolment, models.RESTRICT, related_name="ratings", db_index=False)
-    visit = models.ForeignKey(Visit, models.RESTRICT, null=True, blank=True, related_name="ratings", db_index=False)
+    visit = models.ForeignKey(
+        Visit, models.RESTRICT, null=True, blank=True, related_name="ratings", db_index=False
+    )
     state = models.CharField(max_length=20, choices=State, default=State.SUBMITTED)
     origin = models.CharField(max_length=20, choices=Origin, default=Origin.COLLECTED)
     answers = models.JSONField(default=dict, blank=True)

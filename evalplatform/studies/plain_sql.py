@@ -56,7 +56,11 @@ def insert(instance: Model) -> None:
 def update(instance: Model, *names: str) -> None:
     fields: list[Any] = [instance._meta.get_field(name) for name in names]
     settings = ", ".join(f'"{field.column}" = %s' for field in fields)
-    change(f"UPDATE {instance._meta.db_table} SET {settings} WHERE id = %s", *_values(instance, fields), instance.pk)
+    change(
+        f"UPDATE {instance._meta.db_table} SET {settings} WHERE id = %s",
+        *_values(instance, fields),
+        instance.pk,
+    )
 
 
 def _values(instance: Model, fields: list[Any]) -> list[object]:

@@ -20,7 +20,9 @@ _OPEN_ITEM = f"""
     SELECT {columns(Item, "i")} FROM studies_item i
     WHERE i.study_id = %s AND i.held < i.target AND NOT EXISTS ({{seen}} LIMIT 1 OFFSET 0)
     ORDER BY i.held, i.rank LIMIT 1"""
-OPEN_ITEM = _OPEN_ITEM.format(seen="SELECT 1 FROM studies_rating r WHERE r.item_id = i.id AND r.enrolment_id = %s")
+OPEN_ITEM = _OPEN_ITEM.format(
+    seen="SELECT 1 FROM studies_rating r WHERE r.item_id = i.id AND r.enrolment_id = %s"
+)
 OPEN_ITEM_OF_NEW_SOURCE = _OPEN_ITEM.format(
     seen="""SELECT 1 FROM studies_rating r JOIN studies_item seen ON seen.id = r.item_id
     WHERE r.enrolment_id = %s AND seen.source_id = i.source_id"""
@@ -44,7 +46,9 @@ def visit_by_token(token_hash: str) -> Visit | None:
 
 
 def visit_by_id(visit_id: int, study: Study) -> Visit:
-    for visit, enrolment in load([Visit, Enrolment], f"SELECT {_VISIT} FROM {_VISIT_TABLES} WHERE v.id = %s", visit_id):
+    for visit, enrolment in load(
+        [Visit, Enrolment], f"SELECT {_VISIT} FROM {_VISIT_TABLES} WHERE v.id = %s", visit_id
+    ):
         visit.enrolment, enrolment.study = enrolment, study
         return visit
     raise Visit.DoesNotExist

@@ -45,7 +45,7 @@ def plan_items(study: Study, most_sources: int | None = None) -> Plan:
             ids
         )
         for pk in ids:
-            _plan_source(study, sources[pk], sources[pk].chosen, plan)  # type: ignore[attr-defined]
+            _plan_source(study, sources[pk], sources[pk].chosen, plan)
     if study.stratify_by and not most_sources:
         plan.items, plan.short_strata = draw_strata(study, plan.items)
     return plan

@@ -14,6 +14,8 @@ _PROJECTIONS = ("q_proj", "k_proj", "v_proj", "out_proj")
 
 
 class ConBart(BartForConditionalGeneration, ContextAware):
+    model: Any
+
     def __init__(self, config: Any) -> None:
         super().__init__(config)
         width = config.d_model
@@ -24,7 +26,7 @@ class ConBart(BartForConditionalGeneration, ContextAware):
 
     def context_blocks(self) -> list[ContextBlock]:
         config = self.config
-        layers: Any = self.model.decoder.layers
+        layers = self.model.decoder.layers
         return [
             ContextBlock(
                 follows=layer.encoder_attn_layer_norm,

@@ -40,7 +40,7 @@ class Simplifier(Method[SimplifierConfig]):
 
     @property
     def provenance(self) -> dict[str, Any]:
-        provenance = super().provenance | {"parameters": self.parameters}
+        provenance: dict[str, Any] = super().provenance | {"parameters": self.parameters}
         if self.plan_source == "oracle":
             provenance["settings"]["planner"] = None
         return provenance

@@ -47,7 +47,9 @@ def test_233_raters_store_exactly_600_ratings(project, transactional_db, tmp_pat
         server = site.serve()
         options = {"follow_redirects": True, "timeout": 120, "trust_env": False}
         with (
-            httpx.Client(base_url=site.url, limits=httpx.Limits(max_keepalive_connections=0), **options) as http,
+            httpx.Client(
+                base_url=site.url, limits=httpx.Limits(max_keepalive_connections=0), **options
+            ) as http,
             ThreadPoolExecutor(AT_A_TIME) as raters,
             ThreadPoolExecutor(AT_A_TIME) as twins,
         ):

@@ -2,247 +2,548 @@
 
 import django.db.models.deletion
 import django.utils.timezone
-import evalplatform.studies.models
 from django.conf import settings
 from django.db import migrations, models
 
+import evalplatform.studies.models
+
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('accounts', '0001_initial'),
-        ('corpus', '0001_initial'),
+        ("accounts", "0001_initial"),
+        ("corpus", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Item',
+            name="Item",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.CharField(choices=[('regular', 'Regular'), ('practice', 'Practice'), ('qualification', 'Qualification'), ('attention', 'Attention'), ('gold', 'Gold')], default='regular', max_length=20)),
-                ('span', models.PositiveIntegerField(null=True)),
-                ('content', models.JSONField()),
-                ('tags', models.JSONField(default=dict)),
-                ('target', models.PositiveIntegerField(default=0)),
-                ('held', models.PositiveIntegerField(default=0)),
-                ('rank', models.BigIntegerField(default=0)),
-                ('is_retired', models.BooleanField(default=False)),
-                ('batch', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='items', to='corpus.batch')),
-                ('source', models.ForeignKey(null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='items', to='corpus.source')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("regular", "Regular"),
+                            ("practice", "Practice"),
+                            ("qualification", "Qualification"),
+                            ("attention", "Attention"),
+                            ("gold", "Gold"),
+                        ],
+                        default="regular",
+                        max_length=20,
+                    ),
+                ),
+                ("span", models.PositiveIntegerField(null=True)),
+                ("content", models.JSONField()),
+                ("tags", models.JSONField(default=dict)),
+                ("target", models.PositiveIntegerField(default=0)),
+                ("held", models.PositiveIntegerField(default=0)),
+                ("rank", models.BigIntegerField(default=0)),
+                ("is_retired", models.BooleanField(default=False)),
+                (
+                    "batch",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="items",
+                        to="corpus.batch",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="items",
+                        to="corpus.source",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Participant',
+            name="Participant",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('channel', models.CharField(choices=[('member', 'Member'), ('link', 'Link'), ('mturk', 'MTurk'), ('prolific', 'Prolific'), ('import', 'Import'), ('simulated', 'Simulated')], max_length=20)),
-                ('external_id', models.CharField(max_length=255)),
-                ('pseudonym', models.CharField(default=evalplatform.studies.models.new_pseudonym, max_length=40)),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='participants', to='accounts.project')),
-                ('user', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "channel",
+                    models.CharField(
+                        choices=[
+                            ("member", "Member"),
+                            ("link", "Link"),
+                            ("mturk", "MTurk"),
+                            ("prolific", "Prolific"),
+                            ("import", "Import"),
+                            ("simulated", "Simulated"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("external_id", models.CharField(max_length=255)),
+                (
+                    "pseudonym",
+                    models.CharField(default=evalplatform.studies.models.new_pseudonym, max_length=40),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="participants",
+                        to="accounts.project",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Enrolment',
+            name="Enrolment",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('stage', models.CharField(choices=[('consent', 'Consent'), ('demographics', 'Demographics'), ('instructions', 'Instructions'), ('training', 'Training'), ('rating', 'Rating'), ('declined', 'Did not consent'), ('screened_out', 'Screened out'), ('withdrawn', 'Withdrawn')], default='rating', max_length=20)),
-                ('consented_at', models.DateTimeField(blank=True, null=True)),
-                ('demographics', models.JSONField(blank=True, default=dict)),
-                ('excluded_at', models.DateTimeField(blank=True, null=True)),
-                ('reason', models.CharField(blank=True, max_length=300)),
-                ('is_reinstated', models.BooleanField(default=False)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('participant', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='enrolments', to='studies.participant')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "stage",
+                    models.CharField(
+                        choices=[
+                            ("consent", "Consent"),
+                            ("demographics", "Demographics"),
+                            ("instructions", "Instructions"),
+                            ("training", "Training"),
+                            ("rating", "Rating"),
+                            ("declined", "Did not consent"),
+                            ("screened_out", "Screened out"),
+                            ("withdrawn", "Withdrawn"),
+                        ],
+                        default="rating",
+                        max_length=20,
+                    ),
+                ),
+                ("consented_at", models.DateTimeField(blank=True, null=True)),
+                ("demographics", models.JSONField(blank=True, default=dict)),
+                ("excluded_at", models.DateTimeField(blank=True, null=True)),
+                ("reason", models.CharField(blank=True, max_length=300)),
+                ("is_reinstated", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "participant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="enrolments",
+                        to="studies.participant",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Rating',
+            name="Rating",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('state', models.CharField(choices=[('held', 'Held'), ('submitted', 'Submitted'), ('released', 'Released'), ('reported', 'Reported')], default='submitted', max_length=20)),
-                ('origin', models.CharField(choices=[('collected', 'Collected'), ('imported', 'Imported'), ('simulated', 'Simulated')], default='collected', max_length=20)),
-                ('answers', models.JSONField(blank=True, default=dict)),
-                ('number', models.PositiveIntegerField(default=0)),
-                ('swapped', models.BooleanField(default=False)),
-                ('holds_place', models.BooleanField(default=True)),
-                ('is_surplus', models.BooleanField(default=False)),
-                ('passed', models.BooleanField(blank=True, null=True)),
-                ('report', models.TextField(blank=True)),
-                ('expires_at', models.DateTimeField(blank=True, null=True)),
-                ('shown_at', models.DateTimeField(blank=True, null=True)),
-                ('submitted_at', models.DateTimeField(blank=True, null=True)),
-                ('changed_at', models.DateTimeField(blank=True, null=True)),
-                ('batch', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='ratings', to='corpus.batch')),
-                ('enrolment', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.RESTRICT, related_name='ratings', to='studies.enrolment')),
-                ('item', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.RESTRICT, related_name='ratings', to='studies.item')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("held", "Held"),
+                            ("submitted", "Submitted"),
+                            ("released", "Released"),
+                            ("reported", "Reported"),
+                        ],
+                        default="submitted",
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "origin",
+                    models.CharField(
+                        choices=[
+                            ("collected", "Collected"),
+                            ("imported", "Imported"),
+                            ("simulated", "Simulated"),
+                        ],
+                        default="collected",
+                        max_length=20,
+                    ),
+                ),
+                ("answers", models.JSONField(blank=True, default=dict)),
+                ("number", models.PositiveIntegerField(default=0)),
+                ("swapped", models.BooleanField(default=False)),
+                ("holds_place", models.BooleanField(default=True)),
+                ("is_surplus", models.BooleanField(default=False)),
+                ("passed", models.BooleanField(blank=True, null=True)),
+                ("report", models.TextField(blank=True)),
+                ("expires_at", models.DateTimeField(blank=True, null=True)),
+                ("shown_at", models.DateTimeField(blank=True, null=True)),
+                ("submitted_at", models.DateTimeField(blank=True, null=True)),
+                ("changed_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "batch",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="ratings",
+                        to="corpus.batch",
+                    ),
+                ),
+                (
+                    "enrolment",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="ratings",
+                        to="studies.enrolment",
+                    ),
+                ),
+                (
+                    "item",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="ratings",
+                        to="studies.item",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='RatingRevision',
+            name="RatingRevision",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('answers', models.JSONField()),
-                ('actor', models.CharField(default='rater', max_length=200)),
-                ('at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('rating', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='revisions', to='studies.rating')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("answers", models.JSONField()),
+                ("actor", models.CharField(default="rater", max_length=200)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "rating",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="revisions",
+                        to="studies.rating",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['pk'],
+                "ordering": ["pk"],
             },
         ),
         migrations.CreateModel(
-            name='Study',
+            name="Study",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=200)),
-                ('state', models.CharField(choices=[('draft', 'Draft'), ('running', 'Running'), ('paused', 'Paused'), ('closed', 'Closed')], default='draft', max_length=20)),
-                ('protocol_name', models.CharField(max_length=60)),
-                ('protocol_text', models.TextField()),
-                ('is_simulated', models.BooleanField(default=False)),
-                ('split', models.CharField(blank=True, max_length=30)),
-                ('sample_size', models.PositiveIntegerField(blank=True, null=True)),
-                ('seed', models.PositiveIntegerField(default=1)),
-                ('outputs_per_system', models.PositiveSmallIntegerField(default=1)),
-                ('paragraphs_per_source', models.PositiveSmallIntegerField(blank=True, null=True)),
-                ('stratify_by', models.CharField(blank=True, max_length=100)),
-                ('strata', models.JSONField(blank=True, default=list)),
-                ('per_stratum', models.PositiveIntegerField(blank=True, null=True)),
-                ('complete_sources_only', models.BooleanField(default=True)),
-                ('merge_identical', models.BooleanField(default=False)),
-                ('ratings_per_item', models.PositiveSmallIntegerField(default=1)),
-                ('overlap_percent', models.PositiveSmallIntegerField(default=0)),
-                ('overlap_extra', models.PositiveSmallIntegerField(default=1)),
-                ('most_per_rater', models.PositiveIntegerField(blank=True, null=True)),
-                ('open_to_members', models.BooleanField(default=True)),
-                ('pass_percent', models.PositiveSmallIntegerField(default=80)),
-                ('allowed_failures', models.PositiveSmallIntegerField(default=1)),
-                ('low_effort_seconds', models.PositiveSmallIntegerField(blank=True, null=True)),
-                ('lease_minutes', models.PositiveSmallIntegerField(default=30)),
-                ('item_count', models.PositiveIntegerField(default=0)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('launched_at', models.DateTimeField(blank=True, null=True)),
-                ('closed_at', models.DateTimeField(blank=True, null=True)),
-                ('closed_to', models.ManyToManyField(blank=True, related_name='+', to='studies.study')),
-                ('dataset', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='studies', to='corpus.dataset')),
-                ('dry_run_of', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='dry_runs', to='studies.study')),
-                ('items_from', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='studies.study')),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='studies', to='accounts.project')),
-                ('systems', models.ManyToManyField(blank=True, related_name='studies', to='corpus.system')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("draft", "Draft"),
+                            ("running", "Running"),
+                            ("paused", "Paused"),
+                            ("closed", "Closed"),
+                        ],
+                        default="draft",
+                        max_length=20,
+                    ),
+                ),
+                ("protocol_name", models.CharField(max_length=60)),
+                ("protocol_text", models.TextField()),
+                ("is_simulated", models.BooleanField(default=False)),
+                ("split", models.CharField(blank=True, max_length=30)),
+                ("sample_size", models.PositiveIntegerField(blank=True, null=True)),
+                ("seed", models.PositiveIntegerField(default=1)),
+                ("outputs_per_system", models.PositiveSmallIntegerField(default=1)),
+                ("paragraphs_per_source", models.PositiveSmallIntegerField(blank=True, null=True)),
+                ("stratify_by", models.CharField(blank=True, max_length=100)),
+                ("strata", models.JSONField(blank=True, default=list)),
+                ("per_stratum", models.PositiveIntegerField(blank=True, null=True)),
+                ("complete_sources_only", models.BooleanField(default=True)),
+                ("merge_identical", models.BooleanField(default=False)),
+                ("ratings_per_item", models.PositiveSmallIntegerField(default=1)),
+                ("overlap_percent", models.PositiveSmallIntegerField(default=0)),
+                ("overlap_extra", models.PositiveSmallIntegerField(default=1)),
+                ("most_per_rater", models.PositiveIntegerField(blank=True, null=True)),
+                ("open_to_members", models.BooleanField(default=True)),
+                ("pass_percent", models.PositiveSmallIntegerField(default=80)),
+                ("allowed_failures", models.PositiveSmallIntegerField(default=1)),
+                ("low_effort_seconds", models.PositiveSmallIntegerField(blank=True, null=True)),
+                ("lease_minutes", models.PositiveSmallIntegerField(default=30)),
+                ("item_count", models.PositiveIntegerField(default=0)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("launched_at", models.DateTimeField(blank=True, null=True)),
+                ("closed_at", models.DateTimeField(blank=True, null=True)),
+                ("closed_to", models.ManyToManyField(blank=True, related_name="+", to="studies.study")),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="studies",
+                        to="corpus.dataset",
+                    ),
+                ),
+                (
+                    "dry_run_of",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="dry_runs",
+                        to="studies.study",
+                    ),
+                ),
+                (
+                    "items_from",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="studies.study",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="studies",
+                        to="accounts.project",
+                    ),
+                ),
+                ("systems", models.ManyToManyField(blank=True, related_name="studies", to="corpus.system")),
             ],
             options={
-                'verbose_name_plural': 'studies',
-                'ordering': ['-pk'],
+                "verbose_name_plural": "studies",
+                "ordering": ["-pk"],
             },
         ),
         migrations.AddField(
-            model_name='item',
-            name='study',
-            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='items', to='studies.study'),
+            model_name="item",
+            name="study",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="items",
+                to="studies.study",
+            ),
         ),
         migrations.AddField(
-            model_name='enrolment',
-            name='study',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='enrolments', to='studies.study'),
+            model_name="enrolment",
+            name="study",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="enrolments", to="studies.study"
+            ),
         ),
         migrations.CreateModel(
-            name='StudyEvent',
+            name="StudyEvent",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('text', models.TextField()),
-                ('at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('actor', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
-                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='events', to='studies.study')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("text", models.TextField()),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "actor",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="events", to="studies.study"
+                    ),
+                ),
             ],
             options={
-                'ordering': ['-pk'],
+                "ordering": ["-pk"],
             },
         ),
         migrations.CreateModel(
-            name='Visit',
+            name="Visit",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('nonce', models.CharField(max_length=64)),
-                ('token_hash', models.CharField(max_length=64, unique=True)),
-                ('external_assignment', models.CharField(blank=True, max_length=255)),
-                ('size', models.PositiveIntegerField(blank=True, null=True)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('finished_at', models.DateTimeField(blank=True, null=True)),
-                ('revoked_at', models.DateTimeField(blank=True, null=True)),
-                ('enrolment', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='visits', to='studies.enrolment')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("nonce", models.CharField(max_length=64)),
+                ("token_hash", models.CharField(max_length=64, unique=True)),
+                ("external_assignment", models.CharField(blank=True, max_length=255)),
+                ("size", models.PositiveIntegerField(blank=True, null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("finished_at", models.DateTimeField(blank=True, null=True)),
+                ("revoked_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "enrolment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="visits",
+                        to="studies.enrolment",
+                    ),
+                ),
             ],
         ),
         migrations.AddField(
-            model_name='rating',
-            name='visit',
-            field=models.ForeignKey(blank=True, db_index=False, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='ratings', to='studies.visit'),
+            model_name="rating",
+            name="visit",
+            field=models.ForeignKey(
+                blank=True,
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.RESTRICT,
+                related_name="ratings",
+                to="studies.visit",
+            ),
         ),
         migrations.CreateModel(
-            name='CustomProtocol',
+            name="CustomProtocol",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.SlugField(max_length=60)),
-                ('text', models.TextField()),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='protocols', to='accounts.project')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.SlugField(max_length=60)),
+                ("text", models.TextField()),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="protocols",
+                        to="accounts.project",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['name'],
-                'constraints': [models.UniqueConstraint(fields=('project', 'name'), name='protocol_name_is_unique')],
+                "ordering": ["name"],
+                "constraints": [
+                    models.UniqueConstraint(fields=("project", "name"), name="protocol_name_is_unique")
+                ],
             },
         ),
         migrations.CreateModel(
-            name='ItemOutput',
+            name="ItemOutput",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('position', models.PositiveSmallIntegerField(default=0)),
-                ('item', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='links', to='studies.item')),
-                ('output', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='item_links', to='corpus.output')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("position", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "item",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="links", to="studies.item"
+                    ),
+                ),
+                (
+                    "output",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="item_links",
+                        to="corpus.output",
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('item', 'output'), name='output_is_in_item_once')],
+                "constraints": [
+                    models.UniqueConstraint(fields=("item", "output"), name="output_is_in_item_once")
+                ],
             },
         ),
         migrations.AddConstraint(
-            model_name='participant',
-            constraint=models.UniqueConstraint(fields=('project', 'channel', 'external_id'), name='participant_is_unique'),
+            model_name="participant",
+            constraint=models.UniqueConstraint(
+                fields=("project", "channel", "external_id"), name="participant_is_unique"
+            ),
         ),
         migrations.AddIndex(
-            model_name='item',
-            index=models.Index(fields=['study', 'kind'], name='items_by_kind'),
+            model_name="item",
+            index=models.Index(fields=["study", "kind"], name="items_by_kind"),
         ),
         migrations.AddIndex(
-            model_name='item',
-            index=models.Index(condition=models.Q(('held__lt', models.F('target'))), fields=['study', 'held', 'rank'], name='open_items'),
+            model_name="item",
+            index=models.Index(
+                condition=models.Q(("held__lt", models.F("target"))),
+                fields=["study", "held", "rank"],
+                name="open_items",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='enrolment',
-            constraint=models.UniqueConstraint(fields=('study', 'participant'), name='enrolment_is_unique'),
+            model_name="enrolment",
+            constraint=models.UniqueConstraint(fields=("study", "participant"), name="enrolment_is_unique"),
         ),
         migrations.AddConstraint(
-            model_name='visit',
-            constraint=models.UniqueConstraint(fields=('enrolment', 'external_assignment'), name='visit_is_unique'),
+            model_name="visit",
+            constraint=models.UniqueConstraint(
+                fields=("enrolment", "external_assignment"), name="visit_is_unique"
+            ),
         ),
         migrations.AddIndex(
-            model_name='rating',
-            index=models.Index(fields=['enrolment', 'number'], name='ratings_by_number'),
+            model_name="rating",
+            index=models.Index(fields=["enrolment", "number"], name="ratings_by_number"),
         ),
         migrations.AddIndex(
-            model_name='rating',
-            index=models.Index(fields=['enrolment', 'state'], name='ratings_by_state'),
+            model_name="rating",
+            index=models.Index(fields=["enrolment", "state"], name="ratings_by_state"),
         ),
         migrations.AddIndex(
-            model_name='rating',
-            index=models.Index(fields=['visit', 'state', 'number'], name='ratings_by_visit'),
+            model_name="rating",
+            index=models.Index(fields=["visit", "state", "number"], name="ratings_by_visit"),
         ),
         migrations.AddIndex(
-            model_name='rating',
-            index=models.Index(condition=models.Q(('expires_at__isnull', False)), fields=['expires_at'], name='leases'),
+            model_name="rating",
+            index=models.Index(
+                condition=models.Q(("expires_at__isnull", False)), fields=["expires_at"], name="leases"
+            ),
         ),
         migrations.AddConstraint(
-            model_name='rating',
-            constraint=models.UniqueConstraint(fields=('item', 'enrolment'), name='one_rating_of_an_item'),
+            model_name="rating",
+            constraint=models.UniqueConstraint(fields=("item", "enrolment"), name="one_rating_of_an_item"),
         ),
     ]

@@ -29,7 +29,7 @@ def new_study(request: HttpRequest, project: Project) -> HttpResponse:
     protocol = start.protocols[name]
     initial = {
         "name": f"{name.replace('-', ' ').capitalize()}: {dataset}"[:200],
-        "systems": systems or list(systems_of(dataset)),
+        "systems": systems or [str(system.pk) for system in systems_of(dataset)],
         "ratings_per_item": protocol.assignment.ratings_per_item,
         **{field: request.GET[field] for field in SUGGESTED_BY_LINKS if field in request.GET},
     }

@@ -121,8 +121,8 @@ class RulesForm(forms.ModelForm):
             "excluded. Leave it empty for no such rule.",
         }
 
-    def __init__(self, study: Study, *args: Any) -> None:
-        super().__init__(*args, instance=Study.objects.get(pk=study.pk))
+    def __init__(self, study: Study, data: Any = None) -> None:
+        super().__init__(data, instance=Study.objects.get(pk=study.pk))
         fields: dict[str, Any] = self.fields
         fields["closed_to"].queryset = study.project.studies.filter(is_simulated=False).exclude(pk=study.pk)
         unused = unused_rules(study.protocol) | (set() if fields["closed_to"].queryset else {"closed_to"})

@@ -84,10 +84,11 @@ def _refuse_aliases_and_depth(text: str) -> None:
     depth = 0
     for event in yaml.parse(text, yaml.BaseLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        line = event.start_mark.line + 1 if event.start_mark else 1
         if isinstance(event, yaml.AliasEvent):
-            raise ProtocolError(Problem(event.start_mark.line + 1, "Put text that starts with * in quotes."))
+            raise ProtocolError(Problem(line, "Put text that starts with * in quotes."))
         if depth > DEEPEST_NESTING:
-            raise ProtocolError(Problem(event.start_mark.line + 1, "This is nested too deeply."))
+            raise ProtocolError(Problem(line, "This is nested too deeply."))
 
 
 def _plain(node: yaml.Node, place: Location, lines: dict[Location, int]) -> Any:

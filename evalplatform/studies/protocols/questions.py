@@ -71,8 +71,8 @@ class Question(Part):
             raise ValueError("a choice question needs `options`, and no other kind has them")
         if self.options and len({option.casefold() for option in self.options}) < max(2, len(self.options)):
             raise ValueError("give at least two options, all different")
-        allowed = {"likert": {0, 2, self.points}, "slider": {0, 2}, "yes_no": {0, 2}, "pairwise": {0, 3}}
-        if len(self.labels) not in allowed.get(self.kind, {0}):
+        allowed = {"likert": {2, self.points or 2}, "slider": {2}, "yes_no": {2}, "pairwise": {3}}
+        if self.labels and len(self.labels) not in allowed.get(self.kind, ()):
             raise ValueError(
                 "`labels` names both ends or every point of a likert scale, both ends of a slider, "
                 "yes and no, or A, the tie and B of a pair"
