@@ -117,7 +117,7 @@ class ContextTraining(ContextChoice):
     new_weights: Literal["random", "neutral"] = advanced(
         "random",
         title="Context attention starts",
-        description="Neutral leaves the pretrained model's output unchanged at first, which suits a short run.",
+        description="Neutral leaves the pretrained model's output as it is at first. It suits short runs.",
     )
 
 

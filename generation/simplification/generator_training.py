@@ -52,7 +52,7 @@ def train_generator(system: System, config: Any, data: TrainingData[AlignedDocum
     if base.model_type not in ("bart", system.backbone):
         wanted = "an LED or a BART" if system.backbone == "led" else "a BART"
         raise ModelUnavailableError(
-            f"'{loaded.checkpoint.name}' is a {base.model_type} model, but {system.name} starts from {wanted}."
+            f"'{loaded.checkpoint.name}' is a {base.model_type} model. {system.name} starts from {wanted}."
         )
     builds_led = system.backbone == "led" and base.model_type == "bart"
     input_limit = config.max_input_tokens if builds_led else min(config.max_input_tokens, loaded.max_length)

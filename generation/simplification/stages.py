@@ -111,7 +111,8 @@ class Writing(Stage):
         super().__init__(loaded, reads_context=system.reads_context)
         if system.plan != "none" and (lacking := set(tokens_for(system)) - self.codec.ids.keys()):
             raise ModelUnavailableError(
-                f"'{loaded.checkpoint.name}' has no {min(lacking)} token, so it was not trained as {system.name}."
+                f"'{loaded.checkpoint.name}' has no {min(lacking)} token, "
+                f"so it was not trained as {system.name}."
             )
         self.system = system
         self.config = config
