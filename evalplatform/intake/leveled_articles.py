@@ -5,6 +5,7 @@ columns article, level and text; and a text file for each version, such as Amazo
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -29,8 +30,11 @@ class Version(NamedTuple):
 def read_leveled_articles(files: Iterable[tuple[str, Path]]) -> dict[str, dict[int, tuple[str, ...]]]:
     """Each article's paragraphs by level, from (name, path) pairs. An article may have only one level."""
     articles: dict[str, dict[int, tuple[str, ...]]] = {}
+    spellings: dict[str, str] = {}
     for name, path in files:
-        for article, level, paragraphs in _versions(name, path):
+        for written, level, paragraphs in _versions(name, path):
+            folded = " ".join(unicodedata.normalize("NFKC", written).casefold().split())
+            article = spellings.setdefault(folded, written)
             if paragraphs and articles.setdefault(article, {}).setdefault(level, paragraphs) != paragraphs:
                 raise IntakeError(f"{quote(article)} has two different texts at level {level}", file=name)
     return articles

@@ -11,6 +11,7 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from evalplatform.intake.errors import IntakeError
 from evalplatform.intake.term_entries import TermEntry
+from evalplatform.intake.text import clean_text
 
 MAX_FILE_BYTES = 20 * 2**20
 MAX_TOTAL_BYTES = 2**30
@@ -27,7 +28,7 @@ def read_medquad(path: Path | str) -> list[TermEntry]:
     Terms may repeat, and a few of MedQuAD's questions leave theirs blank.
     """
     path = Path(path)
-    entries = []
+    entries: list[TermEntry] = []
     for name, content in _xml_files(path):
         entries += _read_document(name, content)
     if not entries:
@@ -90,7 +91,7 @@ def _read_document(name: str, content: bytes) -> Iterator[TermEntry]:
         asked = _QUESTION.match(" ".join("".join(question.itertext()).split()))
         text = _NEXT_BULLET.sub("\n\n", _HEADING.sub("", "".join(answer.itertext()))).strip()
         if asked and text:
-            yield TermEntry(asked[1].strip(" ?"), text, "MedQuAD")
+            yield TermEntry(clean_text(asked[1].strip(" ?")), clean_text(text), "MedQuAD")
 
 
 def _child(pair: Element, tag: str) -> Element | None:

@@ -36,6 +36,9 @@ class Analyser(Protocol):
     def analyse(self, texts: Sequence[str]) -> list[list[Token]]:
         """Each text's tokens, punctuation included and white space left out."""
 
+    def __hash__(self) -> int:
+        """Analyses are cached by analyser."""
+
 
 class SpacyAnalyser:
     def __init__(self) -> None:

@@ -41,7 +41,7 @@ def _embedder_field() -> forms.ChoiceField:
 
 class DefinitionsForm(forms.Form):
     dataset = forms.CharField(max_length=200, help_text="A new name, or an existing dataset to add to.")
-    files = SeveralFilesField(
+    files = SeveralFilesField(  # type: ignore[assignment]
         help_text="MedQuAD as a zip or XML files; Wikipedia glossaries as saved pages, or as tables with the "
         "columns term and definition."
     )
@@ -49,7 +49,7 @@ class DefinitionsForm(forms.Form):
 
 class DocumentsForm(forms.Form):
     dataset = forms.CharField(max_length=200, help_text="A new name, or an existing dataset to add to.")
-    files = SeveralFilesField(
+    files = SeveralFilesField(  # type: ignore[assignment]
         help_text="The CSVs of Wiki-auto, Newsela-auto or Cochrane-auto; a table with the columns "
         "complex and simple; or articles at several levels, such as OneStopEnglish. A zip works too."
     )
@@ -72,7 +72,7 @@ class AlignForm(forms.Form):
 
 class SupportForm(forms.Form):
     dataset = forms.ModelChoiceField(Dataset.objects.none(), empty_label=None)
-    files = SeveralFilesField(
+    files = SeveralFilesField(  # type: ignore[assignment]
         label="Abstracts", help_text="CSV, JSON Lines, PubTator records, or text with one abstract a line."
     )
     column = _column_field()

@@ -96,7 +96,8 @@ def import_documents(request: HttpRequest, project: Project) -> HttpResponse:
 
 @project_view()
 def align(request: HttpRequest, project: Project, dataset_id: int) -> HttpResponse:
-    dataset, form = get_object_or_404(project.datasets, pk=dataset_id), AlignForm(posted(request))
+    dataset = get_object_or_404(project.datasets, pk=dataset_id)
+    form = AlignForm(posted(request), initial={"all_outputs": not unaligned_outputs(dataset).exists()})
     return submit(
         lambda: start_alignment(
             dataset,

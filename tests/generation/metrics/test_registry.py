@@ -70,6 +70,12 @@ for name in METRICS:
 """
 
 
+def test_identical_texts_have_a_rouge_of_one():
+    texts = ["A reef is a ridge of coral.", "Tides rise and fall."]
+    results = score(Texts(texts, references=[[text] for text in texts]), ["rouge"])
+    assert {name: result.value for name, result in results.items()} == {"rouge1": 1, "rouge2": 1, "rougeL": 1}
+
+
 def test_only_the_three_model_metrics_need_torch_or_spacy():
     run = subprocess.run([sys.executable, "-c", WITHOUT_MODEL_LIBRARIES], capture_output=True, text=True)
     assert run.stdout.split() == ["bertscore", "perplexity", "bartscore"], run.stderr

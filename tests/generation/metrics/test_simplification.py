@@ -65,6 +65,8 @@ def test_documents_score_as_in_plan_simp(expected):
     for name, result in results.items():
         assert result.per_output == exactly([one[name] for one in documents])
         assert result.value == exactly(expected["wikiauto_first_20_docs"]["mean"][name])
+    grade = score(Texts(outputs), ["fkgl"], PER_DOCUMENT)["fkgl"].value
+    assert grade == pytest.approx(expected["wikiauto_first_20_docs"]["mean"]["fkgl"], abs=0.6)
     for one in documents:
         assert smart_l(one["hypothesis_sentences"], one["reference_sentences"]) == exactly(
             {"precision": one["smart_l_p"], "recall": one["smart_l_r"], "f1": one["smart_l_f"]}

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 from django.core.management import call_command
+from lxml import html
 
 from evalplatform.corpus.models import Batch, Output, Segment, Source
 from evalplatform.errors import Refusal
@@ -12,6 +13,7 @@ from evalplatform.modelling.datasets import split_dataset
 from evalplatform.modelling.documents import importing
 from evalplatform.modelling.documents.aligning import start_alignment
 from evalplatform.modelling.documents.parts import aligned_documents, aligned_references, entries_of
+from tests.modelling.browsing import send_form, url
 from tests.modelling.documents.files import PLAN, sentence_file, write_csv
 
 HARD = "The old mill stood by the river and the mill ground corn. Taxes were onerous.\n\nIt burned in 1900."
@@ -109,7 +111,7 @@ def test_unaligned_pairs_are_aligned_by_embeddings_in_each_layout(project, bag_o
             [["Mill", HARD, EASY, 0, 2]],
         )
     elif layout == "a version a row":
-        write_csv(folder / "a.csv", ["article", "level", "text"], [["Mill", 2, EASY], ["Mill", 0, HARD]])
+        write_csv(folder / "a.csv", ["article", "level", "text"], [["Mill", 2, EASY], ["MILL ", 0, HARD]])
     elif layout == "a level a column":
         rows = zip(EASY.split("\n\n"), HARD.split("\n\n"), strict=True)
         write_csv(folder / "Mill.csv", ["Elementary", "Advanced "], rows)
@@ -129,11 +131,22 @@ def test_unaligned_pairs_are_aligned_by_embeddings_in_each_layout(project, bag_o
     assert "Bread" not in document.reference
 
 
-def test_uploaded_outputs_are_aligned_on_request(stories, upload_outputs, bag_of_words, finish):
+def test_an_upload_leads_to_its_alignment(client, bag_of_words, run_jobs, tmp_path):
+    with write_csv(tmp_path / "pairs.csv", ["complex", "simple"], [[HARD, EASY]]).open("rb") as file:
+        job_page = send_form(client, url("data-documents"), dataset="Mills", files=[file]).url
+    run_jobs()
+    [link] = html.fromstring(client.get(job_page).text).xpath("//a[.='Follow the alignment']/@href")
+    assert "Aligned 1 of 1 texts." in client.get(link).text
+    assert "/align/" not in client.get(url("data")).text
+
+
+def test_uploaded_outputs_are_aligned_on_request(client, stories, upload_outputs, bag_of_words, run_jobs):
     system = upload_outputs(stories, "Theirs", lambda source: "Ice grows and falls.")
     with pytest.raises(Refusal, match="nothing that is not aligned"):
         start_alignment(stories)
-    finish(start_alignment(stories, references_only=False))
+    assert url("data-align", stories.pk) in client.get(url("data")).text
+    send_form(client, url("data-align", stories.pk))
+    run_jobs()
     assert [part["text"] for part in system.outputs.first().parts] == ["", "Ice grows and falls."]
 
 

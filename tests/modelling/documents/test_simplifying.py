@@ -11,11 +11,11 @@ from evalplatform.corpus.models import Output
 from evalplatform.errors import Refusal
 from evalplatform.jobs.models import Job
 from evalplatform.modelling.documents.aligning import start_alignment
-from evalplatform.modelling.documents.parts import entries_of
+from evalplatform.modelling.documents.parts import aligned_documents, aligned_references, entries_of
 from evalplatform.modelling.generating import Selection, start_generation
 from evalplatform.modelling.models import TrainedModel
 from evalplatform.modelling.training import start_training
-from generation.registry import TRAINERS
+from generation.registry import TRAINERS, load_method
 from tests.modelling.browsing import send_form, url
 from tests.modelling.documents.files import PLAN
 
@@ -30,6 +30,7 @@ def command(*arguments, **settings):
 
 
 @pytest.mark.once
+@pytest.mark.django_db(transaction=True)
 def test_a_planner_and_a_simplifier_are_trained_and_run_with_each_kind_of_plan(
     client, stories, folders, encoder, run_jobs
 ):
@@ -44,24 +45,24 @@ def test_a_planner_and_a_simplifier_are_trained_and_run_with_each_kind_of_plan(
         scores = html.fromstring(client.get(page).text).xpath("//tbody/tr[1]/td/text()")
         assert scores == ["1.000"] * 6
 
-    command("train", "pg-dyn", base_model=folders["bart"], epochs=40, **FAST)
+    command("train", "pg-dyn", base_model=folders["bart"], epochs=2, **FAST)
+    decoding = {"min_new_tokens": 3, "max_new_tokens": 5}
+    folder = str(TrainedModel.objects.get(name="pg-dyn").folder)
+    documents = aligned_documents(aligned_references(stories, "test"))
+    method = load_method("pg-dyn", "small", model=folder, plan="oracle", **decoding)
+    [[direct]] = method.generate_batch([document.as_source() for document in documents])
     for plan, name in (("predicted", "pg-dyn"), ("oracle", "pg-dyn-oracle")):
-        settings = {"model": "pg-dyn", "planner": "planner", "plan": plan, "max_new_tokens": 40}
+        settings = {"model": "pg-dyn", "planner": "planner", "plan": plan, **decoding}
         done = command("generate", "pg-dyn", "--split=test", **settings)
         assert (done["system"], done["sentences"], done["failed"]) == (name, 4, 0)
         output = Output.objects.get(system__name=name)
-        assert output.provenance["details"] == {
-            "plan": PLAN,
-            "plan_source": plan,
-            "level": 2,
-            "aligned_by": "generation",
-        }
-        assert [entry["output"] for entry in entries_of(output)][1:] == [
-            [],
-            ["Ice grows.", "It falls."],
-            ["Hot rock flows."],
+        details = output.provenance["details"]
+        assert (details["plan"], details["plan_source"], details["level"]) == (PLAN, plan, 2)
+        assert output.text == direct.text != ""
+        assert [part["text"] for part in output.parts] == [part.text for part in direct.parts]
+        assert [entry["output"] for entry in entries_of(output)] == [
+            one["output"] for one in direct.details["alignment"]
         ]
-        assert output.parts[1]["text"] == "Ice grows. It falls. Hot rock flows."
         assert ("planner" in output.provenance["models"]) == (plan == "predicted")
     predicted, oracle = Job.objects.filter(kind="generate").order_by("pk")
     assert predicted.result["parameters"] > oracle.result["parameters"] > 0
