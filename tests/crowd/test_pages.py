@@ -163,3 +163,12 @@ def test_the_lists_take_the_same_queries_however_many_people_came(study, boss):
 
     with_one = queries_after("a")
     assert queries_after("b", "c") == with_one and max(with_one) <= 20
+
+
+def test_paid_personal_links_are_for_admins_alone(study, researcher, client_of, boss):
+    paid = recruit(study, "link", identity="personal", **PAID)
+    link, client = paid.personal_links.create(person="Ada"), client_of(researcher)
+
+    assert [link.key in each.get(url(paid, "detail")).text for each in (boss, client)] == [True, False]
+    assert client.get(url(paid, "links")).status_code == 404
+    assert client.post(url(paid, "replace-link", link.pk)).status_code == 404

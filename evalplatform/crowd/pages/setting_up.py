@@ -63,7 +63,7 @@ def detail(request: HttpRequest, recruitment: Recruitment) -> HttpResponse:
         context["to_publish"] = assignments_to_publish(recruitment)
     elif recruitment.channel == Channel.PROLIFIC and may_pay(request, recruitment.study):
         context["to_approve"] = approval_list(recruitment)
-    elif recruitment.identity == Recruitment.Identity.PERSONAL:
+    elif recruitment.identity == Recruitment.Identity.PERSONAL and context["may_change"]:
         context["page"] = page = paginate(request, recruitment.personal_links.all())
         context["links"] = [(link, public_url(link.entry_path, request)) for link in page]
     return render(request, f"crowd/{recruitment.channel}.html", context)
@@ -85,12 +85,12 @@ def change(request: HttpRequest, recruitment: Recruitment, verb: str) -> HttpRes
 
 @recruitment_view()
 def personal_links(request: HttpRequest, recruitment: Recruitment) -> HttpResponse:
+    if not _may_change(request, recruitment):
+        raise Http404
     links = recruitment.personal_links.all()
     if request.method != "POST":
         rows = ([link.person, public_url(link.entry_path, request)] for link in links)
         return csv_download("personal-links", ["person", "link"], rows)
-    if not _may_change(request, recruitment):
-        raise Http404
     with reporting(request, "The links are ready."):
         add_personal_links(recruitment, request.POST.get("people", "").splitlines())
     return redirect(recruitment)
@@ -99,6 +99,8 @@ def personal_links(request: HttpRequest, recruitment: Recruitment) -> HttpRespon
 @recruitment_view()
 @require_POST
 def replace_link(request: HttpRequest, recruitment: Recruitment, link: int) -> HttpResponse:
+    if not _may_change(request, recruitment):
+        raise Http404
     with reporting(request, "The old link no longer works. Send the new one."):
         replace_personal_link(get_object_or_404(recruitment.personal_links, pk=link))
     return redirect(recruitment)
