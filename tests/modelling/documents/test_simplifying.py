@@ -45,7 +45,7 @@ def test_a_planner_and_a_simplifier_are_trained_and_run_with_each_kind_of_plan(
         scores = html.fromstring(client.get(page).text).xpath("//tbody/tr[1]/td/text()")
         assert scores == ["1.000"] * 6
 
-    command("train", "pg-dyn", base_model=folders["bart"], epochs=2, **FAST)
+    command("train", "pg-dyn", base_model=folders["bart"], epochs=12, **FAST)
     decoding = {"min_new_tokens": 3, "max_new_tokens": 5}
     folder = str(TrainedModel.objects.get(name="pg-dyn").folder)
     documents = aligned_documents(aligned_references(stories, "test"))

@@ -55,12 +55,13 @@ def test_generated_extracts_are_read_and_rated_in_a_browser(
     client, stories, folders, finish, live_server, page
 ):
     finish(
-        start_training(stories, "bart-para", settings={"base_model": folders["bart"], "epochs": 2, **FAST})
+        start_training(stories, "bart-para", settings={"base_model": folders["bart"], "epochs": 12, **FAST})
     )
     settings = {"model": "bart-para", "min_new_tokens": 4, "max_new_tokens": 8}
     job = finish(start_generation(stories, "bart-para", settings=settings, selection=Selection("test")))
     finish(start_scoring(stories, split="test"))
     output = System.objects.get(name="bart-para").outputs.get()
+    assert all(part["text"] for part in output.parts)
 
     page.context.add_cookies(
         [
@@ -76,13 +77,13 @@ def test_generated_extracts_are_read_and_rated_in_a_browser(
 
     [link] = html.fromstring(client.get(job.get_absolute_url()).text).xpath("//a[.='Send to a study']/@href")
     study, seen = launch_from(client, link), set()
-    for number in range(4):
-        visit = enter(study, f"rater {number}")
+    visit = enter(study, "rater")
+    for _ in range(4):
         item = first_turn(visit).item
         written = item.links.get().output
         extract = written.parts[item.span]["text"]
         page.goto(live_server.url + visit_url(visit))
-        expect(page.locator("main")).to_contain_text(extract or "This text is empty.")
+        expect(page.locator("main")).to_contain_text(extract)
         expect(page.locator("main")).to_contain_text(output.source.text.split("\n\n")[item.span])
         assert "bart-para" not in page.content()
         assert "Reference" not in page.content()
