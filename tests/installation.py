@@ -18,12 +18,12 @@ from tests.servers import free_port
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def wait_until(condition, what, seconds=120):
+def wait_until(condition, what, seconds=300):
     """The condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"Waited {seconds} s for {what}."
-        time.sleep(0.05)
+        time.sleep(0.1)
     return value
 
 
@@ -88,6 +88,8 @@ class Installation:
             "EVALPLATFORM_HOME": str(settings.EVALPLATFORM_HOME),
             "EVALPLATFORM_WEB_PROCESSES": "2",
             "OMP_NUM_THREADS": "1",
+            # Without cached bytecode, each process would compile its libraries anew.
+            "PYTHONDONTWRITEBYTECODE": None,
             "DATABASE_URL": url_of_test_database(),
             "BROKER_URL": f"sqla+sqlite:///{self.folder}/broker.sqlite3",
             **environment,

@@ -18,12 +18,12 @@ RULES = {
     "researcher": {
         "api": "tokens revoke",
         "corpus": "list dataset source",
-        "crowd": "overview detail",
+        "crowd": "overview detail new",
         "exports": "index study study-table dataset-table",
         "jobs": "list detail cancel retry",
         "modelling": """index generate generate-again models model-train model model-manifest model-delete
             loss-curve data data-definitions data-split data-support data-style data-style-delete data-words
-            data-words-delete scores scores-new""",
+            data-words-delete scores scores-new data-documents data-align document model-evaluate""",
         "protocols": "list new edit delete",
         "rating": "preview protocol-preview",
         "results": """import overview systems subgroups agreement raters items participants metrics runs
@@ -33,7 +33,8 @@ RULES = {
     },
     "admin": {
         "accounts": "members member revoke",
-        "crowd": "new edit change links replace-link submissions order mturk export ledger",
+        # The walk's recruitment is paid. Researchers may change an unpaid link.
+        "crowd": "edit change links replace-link submissions order mturk export ledger",
         "operations": "audit find erase",
     },
     "server admin": {"admin": "*", "operations": "server"},
@@ -43,7 +44,7 @@ RULES = {
             uploads-list uploads-detail uploads-bad-rows uploads-check uploads-confirm uploads-dropped-rows
             uploads-undo datasets-list datasets-detail datasets-export sources-list sources-detail
             systems-list systems-detail outputs-list outputs-detail scores-list scores-detail
-            system-scores-list system-scores-detail ratings-list ratings-detail
+            system-scores-list system-scores-detail ratings-list ratings-detail recruitments-list recruitments-detail
             jobs-list jobs-generate jobs-score jobs-train jobs-detail jobs-cancel jobs-log jobs-retry
             studies-list studies-detail studies-check studies-close studies-coverage studies-dry-run
             studies-export studies-launch studies-pause studies-results studies-resume

@@ -39,7 +39,8 @@ def visitors(values, client_of, outsider, annotator, researcher, admin):
 
 
 def routes_under(*rules):
-    return [route for route in all_routes() if rule_of(route.name) in rules]
+    # Django's admin sends whoever is not let in to its own start page when they sign out.
+    return [route for route in all_routes() if rule_of(route.name) in rules and route.name != "admin:logout"]
 
 
 def with_token(text):
@@ -62,7 +63,7 @@ def visit(client, method, path):
     return response, [sql for sql in writes if "last_used_on" not in sql]
 
 
-def ways_in(client, path, methods=("GET", "POST"), refusals=(401, 404)):
+def ways_in(client, path, methods=("GET", "POST"), refusals=(401, 404, 405)):
     """The methods by which the visitor was not turned away, or changed something."""
     found = []
     for method in methods:
@@ -77,7 +78,7 @@ def gets_in(client, path):
     response, _ = visit(client, "GET", path)
     if response.status_code == 405:
         response, _ = visit(client, "POST", path)
-    return response.status_code not in {401, 404} and "/sign-in/?" not in response.get("Location", "")
+    return response.status_code not in {401, 404, 405} and "/sign-in/?" not in response.get("Location", "")
 
 
 def test_every_route_has_a_rule_and_every_rule_a_route():
@@ -105,8 +106,7 @@ def test_strangers_and_raters_reach_nothing_that_needs_an_account(values):
 def test_nobody_reaches_what_needs_a_higher_role(values, visitors, rank):
     client = visitors[rank]
     above = routes_under(*RANKS[RANKS.index(rank) + 1 :], "token")
-    # Django's admin sends whoever is not let in to its own start page when they sign out.
-    paths = [route.path(values) for route in above if route.name != "admin:logout"]
+    paths = [route.path(values) for route in above]
     assert [way for path in paths for way in ways_in(client, path)] == []
 
 

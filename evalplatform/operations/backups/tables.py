@@ -25,7 +25,7 @@ MigrationKey = tuple[str, str]
 
 
 def tables_at(migrations: Iterable[MigrationKey]) -> dict[str, Table]:
-    state = MigrationLoader(None).project_state(list(migrations))  # type: ignore[arg-type]
+    state = MigrationLoader(None).project_state(list(migrations))
     models = state.apps.get_models(include_auto_created=True)
     stored = (model for model in models if model._meta.managed and not model._meta.proxy)
     return {model._meta.label_lower: model for model in stored}
