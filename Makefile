@@ -3,6 +3,8 @@ PORT ?= 8000
 # The demo keeps its data apart from a real installation's.
 DEMO_HOME := $(or $(EVALPLATFORM_HOME),$(HOME)/.evalplatform-demo)
 BIN := .venv/bin
+# Packages are compiled as they are first imported. Some images forbid that, and every start then pays for it.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint install constraints
 

@@ -139,7 +139,7 @@ def test_the_main_job(admin, transactional_db, page, shared, tmp_path):
         for protocol, (dataset, keys, answers) in FORMS.items():
             study = user.launch(protocol, dataset, "prompted")
             rated = user.rate(study, keys)
-            assert rated == (1 if protocol == "simplification" else 3)
+            assert rated == (6 if protocol == "simplification" else 3)  # a document has two paragraphs
             shown = user.read(study + "results/")
             assert re.search(rf"Ratings\s+{rated}\b", shown) and "prompted" in shown
             with user.export(study).open(encoding="utf-8-sig", newline="") as file:

@@ -122,5 +122,5 @@ def test_led_also_starts_from_an_led(train, model_of, tmp_path):
 
 @pytest.mark.parametrize(("name", "base", "wanted"), [("pg-dyn", "t5", "a BART"), ("planner", "gpt2", "RoBERTa")])
 def test_a_backbone_of_the_wrong_kind_is_refused(train, folders, tmp_path, name, base, wanted):
-    with pytest.raises(ModelUnavailableError, match=f"is a {base} model, but .* starts from {wanted}"):
+    with pytest.raises(ModelUnavailableError, match=f"is a {base} model. .* starts from {wanted}"):
         train(name, tmp_path, base_model=folders[base])
