@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evalplatform.stats.alpha import Pairable, alpha
-from evalplatform.stats.compare import Method, compare_systems
+from evalplatform.stats.compare import Method, Test, compare_systems
 from evalplatform.stats.mixed.model import fit_mixed
 from evalplatform.stats.power import Design, Variances
 from evalplatform.stats.ratings import Question, Ratings
@@ -37,7 +37,7 @@ class Scenario:
 
     @property
     def methods(self) -> dict[str, Method]:
-        published = "z" if self.question.level == "binary" else "t"
+        published: Test = "z" if self.question.level == "binary" else "t"
         return {
             "default": Method(),
             "published": Method(published),

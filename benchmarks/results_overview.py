@@ -26,6 +26,7 @@ from evalplatform.stats.simulation import Scale, draw_answers, lay_out
 
 SIZES = (10_000, 100_000)
 REPEATS = 3
+# "About a second", and about ten times the work.
 MOST_SECONDS, MOST_GROWTH = 1.5, 11
 
 

@@ -82,7 +82,8 @@ def fit_models(run: JobRun) -> dict[str, Any]:
         run.log("The study has been deleted.")
         return {}
     selection = Selection(**run.params["selection"] | {"raters": tuple(run.params["selection"]["raters"])})
-    version, fitted = ratings_version(study), {}
+    version = ratings_version(study)
+    fitted: dict[str, dict[str, Any]] = {}
 
     def fitter(ratings: Ratings, question: Question, name: str) -> MixedFit:
         done = list(analysis.questions).index(question.key)

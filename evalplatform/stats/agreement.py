@@ -31,10 +31,11 @@ def measure_agreement(ratings: Ratings, question: Question) -> Agreement:
     level: Level = "nominal" if question.level == "binary" else question.level
     headline = alpha(data, level, with_interval=True)
     levels: tuple[Level, ...] = ("nominal", "ordinal", "interval")
-    alphas = {
+    alphas: dict[str, float | None] = {
         name: None if question.level == "nominal" or name == level else alpha(data, name).value
         for name in levels
-    } | {level: headline.value}
+    }
+    alphas[level] = headline.value
     raw = float(data.agreeing_pairs.mean()) if len(data.values) else None
     return Agreement(
         level=level,

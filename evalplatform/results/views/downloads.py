@@ -53,7 +53,7 @@ def _find(page: ResultsPage, name: str) -> Table | Figure | None:
             if split in ("", *page.analysis.evidence.splits)
             else None
         )
-    others = run_exhibits(page, query["other"]) if "other" in query else participant_exhibits(page)  # type: ignore[arg-type]
+    others = run_exhibits(page, query["other"]) if "other" in query else participant_exhibits(page)
     return next(
         (each.content for each in others if (each.name, each.question) == (name, query.get("question", ""))),
         None,

@@ -110,7 +110,8 @@ class ResultsPage:
             if narrowed.pop("of_run", None):
                 path = reverse("results:ratings", args=[self.study.project.slug, query["other"]])
                 shared = {key: self.options[key] for key in ("excluded", "z") if key in self.options}
-                return f"{path}?{urlencode({'question': exhibit.question, **shared, **narrowed}, doseq=True)}"
+                asked: dict[str, Any] = {"question": exhibit.question, **shared, **narrowed}
+                return f"{path}?{urlencode(asked, doseq=True)}"
             return self.url("ratings", **{"question": exhibit.question, **narrowed})
 
         return shown | {"table": content, "rows": lay_out(content, link)}

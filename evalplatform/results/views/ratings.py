@@ -72,7 +72,7 @@ def trace(page: ResultsPage) -> tuple[Ratings, list[str]]:
         described.append("one item")
     if "of_low" in query:
         try:
-            low, high = float(query["of_low"]), float(query["of_high"])  # type: ignore[arg-type]
+            low, high = float(query["of_low"]), float(query["of_high"])
         except (KeyError, ValueError):
             raise Http404 from None
         rows = rows.take((rows.values >= low) & (rows.values <= high))
