@@ -47,7 +47,8 @@ def compare_outputs(stage: Stage, project: Project, dataset: Dataset, any_condit
     for name, pk in project.systems.values_list("name", "pk") if any_condition else ():
         namesakes[name].append(pk)
     for groups in _open_groups(stage):
-        known, systems = defaultdict(list), {rows[0]["system"] for rows in groups}
+        known = defaultdict(list)
+        systems = {rows[0]["system"] for rows in groups}
         wanted = {pk for n in systems for pk in (system_ids.get(n), *namesakes[names[n].name])}
         stored = Output.objects.filter(
             source_id__in={rows[0]["source_id"] for rows in groups} - {None},

@@ -158,7 +158,7 @@ def _find_item_columns(plan: Plan) -> None:
     for column in plan.table.columns:
         if column not in used and (parts := _OUTPUT_AND_QUESTION.fullmatch(column)):
             named = [(column.removeprefix("Answer."), ""), (parts[1], (parts[2] or "").lower())]
-            readings[column] = [(spell(key), q) for spell in (str, str.lower, str.upper) for key, q in named]
+            readings[column] = [(spelt, q) for key, q in named for spelt in (key, key.lower(), key.upper())]
     names = list({key for pair in readings.values() for key, _ in pair})
     outputs = Output.objects.filter(source__dataset__project=plan.project).values_list("key", flat=True)
     keys = {
