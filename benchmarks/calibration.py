@@ -17,6 +17,7 @@ from evalplatform.stats.power import Design, Variances
 from evalplatform.stats.ratings import Question, Ratings
 from evalplatform.stats.simulation import Scale, draw_answers, lay_out
 
+RUNS = 2000
 TARGET = (0.035, 0.065)
 FOUR_POINTS = Scale((1, 2, 3, 4), (0.14, 0.21, 0.25, 0.40))
 
@@ -133,7 +134,7 @@ def with_raters_alike(scenario: Scenario) -> Scenario:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=2000)
+    parser.add_argument("--runs", type=int, default=RUNS)
     parser.add_argument(
         "--mixed", type=int, default=0, metavar="N", help="also fit a model in the first N runs"
     )
@@ -159,6 +160,9 @@ def main() -> None:
                 print(f"  alpha's interval covers {covered:.1%} of {options.alpha:,}, with raters {name}")
         if not TARGET[0] <= rates["default"][0] / options.runs <= TARGET[1]:
             missed.append(scenario.name)
+    if options.runs < RUNS:
+        print(f"The target is judged on {RUNS:,} runs or more; with fewer, chance alone can miss it.")
+        return
     if missed:
         sys.exit(f"The default test is outside {TARGET[0]:.1%} to {TARGET[1]:.1%} for: {'; '.join(missed)}")
     print(f"The default test rejects in {TARGET[0]:.1%} to {TARGET[1]:.1%} of every design's studies.")

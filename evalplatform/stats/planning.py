@@ -6,7 +6,7 @@ import numpy as np
 
 from evalplatform.stats.compare import Method, compare_systems
 from evalplatform.stats.inference import Estimate, wilson_interval
-from evalplatform.stats.mixed.model import fit_mixed
+from evalplatform.stats.mixed.model import INTERACTION, fit_mixed
 from evalplatform.stats.power import Design, Variances
 from evalplatform.stats.ratings import Factor, Question, Ratings, cross
 from evalplatform.stats.simulation import Scale, draw_answers, draw_choices, lay_out
@@ -50,8 +50,8 @@ def learn_from_pilot(ratings: Ratings) -> Pilot | None:
     fit = fit_mixed(ratings, Question("answer", "interval"), with_interaction=True)
     if not fit.converged:
         return None
-    found = {name: sd**2 for name, sd in fit.sds.items()}
-    found["noise"] = found.pop("residual")
+    renamed = {INTERACTION: "interaction", "residual": "noise"}
+    found = {renamed.get(name, name): sd**2 for name, sd in fit.sds.items()}
     typical = asdict(Variances())
     holders = {name: name if name in found else "noise" for name in typical}
     if "interaction" not in found and "output" in found:

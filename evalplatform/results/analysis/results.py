@@ -15,7 +15,7 @@ from evalplatform.stats.compare import Method
 from evalplatform.stats.contrasts import Comparison
 from evalplatform.stats.describe import Bin, Summary
 from evalplatform.stats.mixed.fit import MixedFit
-from evalplatform.stats.mixed.model import SEVERAL_SAMPLES, fit_mixed
+from evalplatform.stats.mixed.model import fit_mixed
 from evalplatform.stats.raters import RaterProfile, profile_raters
 from evalplatform.stats.ratings import Question, Ratings, by_cell, cross, rows_by_cell
 
@@ -126,8 +126,7 @@ class QuestionResults:
         confounded = [c for c in self.comparisons + self.within_systems if OTHER_RATERS in c.note]
         pairs = "; ".join(f"{c.a} and {c.b}" for c in confounded[:MOST_NAMED_PAIRS])
         pairs += " and other pairs" * (len(confounded) > MOST_NAMED_PAIRS)
-        has_samples = self.fit is not None and SEVERAL_SAMPLES in self.fit.notes
-        return [f"{pairs}: {OTHER_RATERS}"] * bool(pairs) + [SEVERAL_SAMPLES] * has_samples
+        return [f"{pairs}: {OTHER_RATERS}"] * bool(pairs)
 
     @property
     def warnings(self) -> list[str]:

@@ -7,7 +7,6 @@ from evalplatform.stats.compare import Method
 from evalplatform.stats.contrasts import Comparison
 from evalplatform.stats.describe import Summary, share_flagged
 from evalplatform.stats.findings import TEST_NAMES, difference_scale, state_finding
-from evalplatform.stats.mixed.model import SEVERAL_SAMPLES
 from evalplatform.stats.ratings import Ratings, cell_name, standardise_by_rater
 
 INTERVAL_NOTE = "Intervals count sources as independent, and hold for these raters."
@@ -168,7 +167,6 @@ def _comparisons(
     for note in dict.fromkeys(c.note for c in found if c.note):
         pairs = [f"{c.a} and {c.b}" for c in found if c.note == note]
         notes.append(note if len(pairs) == len(found) else f"{'; '.join(pairs)}: {note}")
-    notes += [SEVERAL_SAMPLES] * (method is not None and SEVERAL_SAMPLES in results.doubts)
     findings = [state_finding(c, question) for c in found if c.p is not None]
     return Table(f"{question.name}: {subject}", columns, rows, notes, findings)
 

@@ -16,10 +16,7 @@ from evalplatform.stats.ratings import Codes, Question, Ratings, count_distinct,
 MOST_DENSE_LEVELS = 3000
 MOST_ORDINAL_ANSWERS = 20
 FEW_LEVELS = 5
-SEVERAL_SAMPLES = (
-    "The mixed model takes a system's advantage to be the same on every source. With several samples "
-    "or paragraphs a source, its p-values can be much too small; those of the paired test hold."
-)
+INTERACTION = "source:system"
 
 
 def family_for(ratings: Ratings, question: Question) -> Family:
@@ -38,7 +35,8 @@ def fit_mixed(
 ) -> MixedFit:
     """answer ~ system + (1|source) + (1|output) + (1|rater). It never raises on odd data.
 
-    `with_interaction` adds (1|source:system). `on_step` is called often, and may raise to stop.
+    Several samples or paragraphs a source add (1|source:system), and so does `with_interaction`.
+    `on_step` is called often, and may raise to stop.
     """
     fit = MixedFit(family_for(ratings, question), len(ratings))
     if not varies(ratings.values):
@@ -124,10 +122,10 @@ def _random_factors(ratings: Ratings, with_interaction: bool, notes: list[str]) 
     outputs = cross(ratings.unit.codes, system, ratings.condition.codes)
     cells = cross(ratings.group.codes, system)
     candidates = {"source": cross(ratings.group.codes), "output": outputs}
-    if with_interaction:
-        candidates["interaction"] = cells
-    elif count_distinct(outputs) > count_distinct(cross(cells, ratings.condition.codes)):
-        notes.append(SEVERAL_SAMPLES)
+    # Without this term, a system's samples on one source would each count as new evidence about it.
+    has_samples = count_distinct(outputs) > count_distinct(cross(cells, ratings.condition.codes))
+    if with_interaction or has_samples:
+        candidates[INTERACTION] = cells
     elif count_distinct(outputs) > count_distinct(cells):
         notes.append(
             "The model takes a system's advantage to be the same on every source. With several "

@@ -2,7 +2,6 @@ import io
 import json
 import subprocess
 import sys
-from itertools import product
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -12,7 +11,7 @@ from evalplatform.results.analysis.as_json import analysis_as_json
 from evalplatform.results.bundles.reading import differences
 from evalplatform.results.selection import analyse_study
 from evalplatform.studies.exclusions import exclude_rater
-from tests.results.studies import dice, merged_study, pairwise_study, varied_study, words
+from tests.results.studies import merged_study, pairwise_study, varied_study, words
 from tests.stats.samples import as_printed
 
 HEADER = "rater,source_id,system,score\n"
@@ -194,15 +193,6 @@ def test_a_pair_shown_in_both_orders_is_one_item(analyze, ids):
     found = analyze(rows, "--question", "choice", "--json")["choice"]
     assert (found["alpha"]["nominal"], found["agreement"]["n_units"]) == (1, 2)
     assert found["systems"]["X"]["mean"] == 3 / 5
-
-
-def test_a_mixed_model_of_several_samples_a_source_warns(analyze):
-    rows = "rater,source_id,system,output_id,score\n" + "".join(
-        f"{rater},{source},{system},{source}{system}{sample},{dice(rater, source, system, sample) % 50}\n"
-        for rater, source, system, sample in product("pq", "abcde", "XY", "123")
-    )
-    analyze(rows, "--question", "score:interval", "--test", "mixed")
-    assert "its p-values can be much too small" in analyze.warnings.getvalue()
 
 
 def test_the_real_fluency_ratings_of_all_raters_carry_no_warning(analyze, shared):

@@ -57,6 +57,19 @@ def test_the_logistic_model_equals_glmer():
     assert (found.estimate, found.se) == pytest.approx((1.2912675, 0.6795459), abs=0.005)
 
 
+def test_with_several_samples_a_source_the_linear_model_is_still_the_paired_test():
+    generator = np.random.default_rng(0)
+    scores = generator.normal(0, 2, (9, 1, 1)) + generator.normal(size=(9, 2, 1))
+    scores = scores + generator.normal(size=(9, 2, 6))
+    rows = [("r", source, "AB"[system], value) for (source, system, _), value in np.ndenumerate(scores)]
+    fit = fit_mixed(from_rows(rows, unit=map(str, range(len(rows)))), INTERVAL)
+    found = fit.contrast("A", "B")
+    assert "source:system" in fit.sds
+    assert (found.statistic, found.p, found.df) == pytest.approx(
+        (*stats.ttest_rel(*scores.mean(axis=2).T), 8), rel=1e-3
+    )
+
+
 def test_with_one_rating_an_output_the_linear_model_is_the_paired_test():
     first, second = [4, 3, 4, 1, 2, 4, 3], [3, 3, 2, 1, 1, 3, 1]
     fit = fit_mixed(by_source(A=first, B=second), INTERVAL)
