@@ -20,8 +20,6 @@ logger = logging.getLogger(__name__)
 
 HOST = "127.0.0.1"
 PR_SET_PDEATHSIG = 1
-# A part that ends sooner than this after the start is misconfigured, and would only end again.
-STARTING_SECONDS = 5
 STOPPING_SECONDS = 10
 
 
@@ -46,21 +44,23 @@ def require_free_port(host: str, port: int) -> None:
         raise Refusal(f"Port {port} cannot be used ({error}). Choose another with --port.") from None
 
 
-def supervise(commands: list[list[str]], on_start: Callable[[], None]) -> None:
+def supervise(commands: list[list[str]], is_up: Callable[[], bool], on_up: Callable[[], None]) -> None:
     """Run until SIGINT or SIGTERM."""
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *received: stopping.set())
-    began = time.monotonic()
+    has_started = False
     processes = [_start(command) for command in commands]
     try:
-        on_start()
-        while not stopping.wait(1):
+        while not stopping.wait(1 if has_started else 0.1):
+            if not has_started and (has_started := is_up()):
+                on_up()
             for index, command in enumerate(commands):
                 if (status := processes[index].poll()) is None:
                     continue
                 name = " ".join(command[2:5])
-                if status > 0 and time.monotonic() - began < STARTING_SECONDS:
+                # A part that fails this early is misconfigured, and would only fail again.
+                if status > 0 and not has_started:
                     raise Refusal(f"`{name}` did not start. Its message is above.")
                 logger.warning("`%s` ended with status %s. Starting it again.", name, status)
                 processes[index] = _start(command)
@@ -68,15 +68,12 @@ def supervise(commands: list[list[str]], on_start: Callable[[], None]) -> None:
         _stop(processes)
 
 
-def wait_for_port(host: str, port: int, seconds: float = 60) -> None:
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        try:
-            socket.create_connection((host, port), timeout=1).close()
-            return
-        except OSError:
-            time.sleep(0.1)
-    raise Refusal("The web server did not start. Its message is above.")
+def is_listening(host: str, port: int) -> bool:
+    try:
+        socket.create_connection((host, port), timeout=1).close()
+    except OSError:
+        return False
+    return True
 
 
 def _start(command: list[str]) -> subprocess.Popen[bytes]:

@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -32,13 +33,13 @@ class Command(BaseCommand):
         connection.close()
 
         def announce() -> None:
-            supervisor.wait_for_port(supervisor.HOST if host == "0.0.0.0" else host, port)
             address = settings.PUBLIC_URL or f"http://{host}:{port}"
             self.stdout.write(f"\nevalplatform is running at {address}/\n{greeting}Stop it with Ctrl-C.\n\n")
             self.stdout.flush()
 
         workers = [] if options["no_workers"] else supervisor.worker_commands()
-        supervisor.supervise([supervisor.web_command(host, port), *workers], announce)
+        is_up = partial(supervisor.is_listening, supervisor.HOST if host == "0.0.0.0" else host, port)
+        supervisor.supervise([supervisor.web_command(host, port), *workers], is_up, announce)
 
     def prepare(self) -> str:
         """Runs before the server starts, and returns lines to print once it has."""
