@@ -48,7 +48,7 @@ def bertscore(texts: Texts, options: MetricOptions) -> Result:
 def _embed(scorer: Scorer, texts: Sequence[str], layer: int) -> dict[str, torch.Tensor]:
     # Byte-level tokenisers spell a first word like any other only after a space; WordPiece ignores it.
     encoded = scorer.encode(texts, prefix=" ")
-    vectors = {}
+    vectors: dict[str, torch.Tensor] = {}
     for rows in scorer.batches(dict(enumerate(map(len, encoded)))):
         ids, mask = scorer.pad([encoded[row] for row in rows])
         states = scorer.model(input_ids=ids, attention_mask=mask, output_hidden_states=True).hidden_states

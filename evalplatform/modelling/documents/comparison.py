@@ -92,8 +92,10 @@ def _differences(before: list[str], after: list[str]) -> tuple[list[bool], list[
     if after and max(len(before), len(after)) > _MOST_WORDS_MARKED:
         return [False] * len(before), [False] * len(after)
     removed, new = [True] * len(before), [True] * len(after)
-    plain = ([word.strip().lower() for word in side] for side in (before, after))
-    for left, right, size in SequenceMatcher(None, *plain, autojunk=False).get_matching_blocks():
+    old_words, new_words = ([word.strip().lower() for word in side] for side in (before, after))
+    for left, right, size in SequenceMatcher(
+        None, old_words, new_words, autojunk=False
+    ).get_matching_blocks():
         removed[left : left + size] = new[right : right + size] = [False] * size
     return removed, new
 

@@ -95,7 +95,7 @@ def _field_for(schema: dict, initial: Any) -> forms.Field:
         return forms.BooleanField(required=False, **common)
     if rules["type"] in ("integer", "number"):
         number = forms.IntegerField if rules["type"] == "integer" else forms.FloatField
-        limits = {"min_value": rules.get("minimum"), "max_value": rules.get("maximum")}
+        limits: dict[str, Any] = {"min_value": rules.get("minimum"), "max_value": rules.get("maximum")}
         return number(required="anyOf" not in schema, **limits, **common)
     if rules["type"] == "object":
         return forms.JSONField(required=False, widget=forms.Textarea({"rows": 2}), **common)
