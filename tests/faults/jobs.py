@@ -32,5 +32,5 @@ def let_it_go_stale(job):
 
 
 def ended(job):
-    wait_until(lambda: job.refresh_from_db() or not job.is_active, f"the end of {job}", seconds=300)
+    wait_until(lambda: job.refresh_from_db() or not job.is_active, f"the end of {job}")
     return job

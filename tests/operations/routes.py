@@ -65,6 +65,7 @@ def fill_project(project, researcher):
     visit = admit(recruitment, WORKER_ID)
     item = study.items.filter(kind="regular").first()
     answered = {"answers": {"complexity": 1, "difficulty": 1}, "submitted_at": timezone.now(), "number": 1}
+    answered["shown_at"] = timezone.now()
     rating = Rating.objects.create(item=item, enrolment=visit.enrolment, visit=visit, **answered)
     output = item.links.first().output
     curve = {"stage": "", "title": "Loss", "train": [[1, 2.0], [2, 1.0]], "validation": [[2, 1.5]]}

@@ -77,7 +77,9 @@ def test_without_the_extra_a_study_runs_from_upload_to_analysis(from_wheel, tmp_
         site.run("export", "ratings", "--output=ratings.csv")
         results = json.loads(site.run("analyze", "ratings.csv", "--question=fluency", "--json").stdout)
         assert {each["mean"] for each in results["questions"]["fluency"]["systems"].values()} == {3}
-        site.run("score_systems", f"--dataset={SAMPLE}", *(f"--metric={m}" for m in ("sari", "rouge", "fkgl")))
+        site.run(
+            "score_systems", f"--dataset={SAMPLE}", *(f"--metric={m}" for m in ("sari", "rouge", "fkgl"))
+        )
         refused = site.run("generate", "few-shot", f"--dataset={SAMPLE}", check=False)
         assert refused.returncode == 1 and "[generation]" in refused.stderr
         assert "Traceback" not in refused.stderr

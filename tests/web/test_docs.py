@@ -58,4 +58,4 @@ def test_every_relative_link_leads_to_a_file_and_a_heading():
                 continue
             if not target.exists() or (parts.fragment and unquote(parts.fragment) not in anchors_of(target)):
                 broken.append(f"{page.relative_to(ROOT)}: {link}")
-    assert broken == []
+    assert not broken, "\n".join(broken)
