@@ -12,7 +12,7 @@ import torch
 import transformers
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
-from safetensors.torch import load_file, save_model
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 from transformers.initialization import no_init_weights
 
@@ -40,7 +40,9 @@ def save_checkpoint(model: Any, tokenizer: Any, model_type: str, folder: Path) -
         return
     settings = model.config.to_dict() | {"model_type": model_type, "backbone_type": model.config.model_type}
     (folder / "config.json").write_text(json.dumps(settings, indent=1), encoding="utf-8")
-    save_model(model, str(folder / _WEIGHT_FILES[0]))
+    # Tied weights go under one name. save_model lists the others in an order that changes the checksum.
+    distinct = {weight.data_ptr(): (name, weight.contiguous()) for name, weight in model.state_dict().items()}
+    save_file(dict(distinct.values()), folder / _WEIGHT_FILES[0])
 
 
 def load_checkpoint(reference: str, model_type: str, trained_by: Sequence[str] = ()) -> LoadedModel:
@@ -105,7 +107,8 @@ def _build(model_type: str, settings: dict[str, Any], weights: dict[str, Tensor]
             "context_width": width,
         }
         stated = defaults | stated
-        stated["context_table_rows"] = len(weights.get("context_pos_embed.weight", ()))
+        tables = (weights.get(f"{name}_pos_embed.weight", ()) for name in ("context", "document"))
+        stated["context_table_rows"] = max(map(len, tables))
         stated["doc_pos_embeds"] = model_class is ConBart or bool(stated.get("doc_pos_embeds"))
     config = transformers.AutoConfig.for_model(stated.pop("backbone_type", backbone), **stated)
     with no_init_weights():

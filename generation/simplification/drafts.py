@@ -36,7 +36,9 @@ class Draft:
 
     def note(self, name: str, *values: Any) -> None:
         noted = self.notes.setdefault(name, [])
-        noted += [value for value in dict.fromkeys(values) if value not in noted]
+        for value in values:
+            if value not in noted:
+                noted.append(value)
 
     def record(self, run: range, written: Written) -> None:
         """Take what the generator wrote for the next run."""

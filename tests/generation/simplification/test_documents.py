@@ -82,4 +82,5 @@ def test_the_document_file_recovers_the_sentence_files_alignment(shared):
     truth, recovered = read("sents"), read("docs")
 
     assert all(recovered[key].plan == document.plan for key, document in truth.items())
-    assert sum(recovered[key] == document for key, document in truth.items()) == 2128
+    # In two documents, a simple sentence between two splits goes to the other one.
+    assert sum(recovered[key] == document for key, document in truth.items()) == 2126

@@ -146,15 +146,16 @@ def test_plain_text_is_split_here_and_takes_the_settings_level(load):
 
 
 def test_a_long_document_is_split_between_sentences_or_refused(load, monkeypatch):
-    # Five tokens a sentence and three around them, of 96.
+    # Six tokens a sentence and three around them, of 96.
     source = Source("long", "Water on the grass. " * 40)
     method = load("bart-doc")
     asked = echo(method, monkeypatch)
+    assert len(method.writing.loaded.encode(" Water on the grass.", special_tokens=False)) == 6
 
     output = only_output(method, source)
 
-    assert asked == [range(18), range(18, 36), range(36, 40)]
-    assert output.details["split_before_sentences"] == [18, 36]
+    assert asked == [range(15), range(15, 30), range(30, 40)]
+    assert output.details["split_before_sentences"] == [15, 30]
     [refused] = load("bart-doc", long_inputs="refuse").generate([source])
     assert refused.error == "The document is longer than the model's 96 tokens."
 

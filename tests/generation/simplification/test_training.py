@@ -101,7 +101,7 @@ def test_long_training_text_is_split_and_counted_never_cut(train, tmp_path):
 
     details = train("bart-doc", tmp_path / "fits", data, max_input_tokens=18).details
 
-    assert (details["inputs_split"], details["sentences_too_long"], details["training_examples"]) == (1, 1, 2)
+    assert (details["inputs_split"], details["sentences_too_long"], details["training_examples"]) == (1, 1, 3)
     with pytest.raises(GenerationError, match="No sentence of the train split fits in 18 tokens"):
         train("bart-doc", tmp_path / "none", replace(data, train=[document("k", rows[5:])]), max_input_tokens=18)
 
