@@ -109,7 +109,7 @@ class ResultsPage:
             narrowed = {key if key in own else f"of_{key}": value for key, value in trace.items()}
             if narrowed.pop("of_run", None):
                 path = reverse("results:ratings", args=[self.study.project.slug, query["other"]])
-                shared = {key: self.options[key] for key in ("excluded", "z") if key in self.options}
+                shared = {str(key): self.options[key] for key in ("excluded", "z") if key in self.options}
                 asked: dict[str, Any] = {"question": exhibit.question, **shared, **narrowed}
                 return f"{path}?{urlencode(asked, doseq=True)}"
             return self.url("ratings", **{"question": exhibit.question, **narrowed})

@@ -15,7 +15,13 @@ from generation.simplification.control_tokens import CONTROL_TOKENS
 from tests.generation.simplification.tiny import make_encoder
 from tests.generation.tiny import WIDTH, make_model, make_tokenizer
 
-SIMPLIFIER = {"max_length": 128, "context_window": 13, "plan_prefix": None, "plan_sep": None, "op_tokens": None}
+SIMPLIFIER = {
+    "max_length": 128,
+    "context_window": 13,
+    "plan_prefix": None,
+    "plan_sep": None,
+    "op_tokens": None,
+}
 
 
 @pytest.fixture(scope="module")
@@ -45,13 +51,26 @@ def release(kind, tokenizer, rows=1026):
         model = transformers.RobertaForSequenceClassification(config)
         layers = [f"roberta.encoder.layer.{n}.crossattention" for n in (0, 1)]
         parts = ("self.query", "self.key", "self.value", "output.dense")
-        extra = added([f"{a}.{b}" for a in layers for b in parts], [f"{a}.output.LayerNorm" for a in layers], 514)
+        extra = added(
+            [f"{a}.{b}" for a in layers for b in parts], [f"{a}.output.LayerNorm" for a in layers], 514
+        )
         extra["roberta.embeddings.position_ids"] = torch.arange(130)[None]
-        settings = {"add_context": True, "context_window": 13, "doc_pos_embeds": True, "add_cross_attention": True}
+        settings = {
+            "add_context": True,
+            "context_window": 13,
+            "doc_pos_embeds": True,
+            "add_cross_attention": True,
+        }
     elif kind == "led":
-        sizes = {f"{side}_{name}": 2 for side in ("encoder", "decoder") for name in ("layers", "attention_heads")}
+        sizes = {
+            f"{side}_{name}": 2 for side in ("encoder", "decoder") for name in ("layers", "attention_heads")
+        }
         config = transformers.LEDConfig(
-            vocab_size=len(tokenizer), d_model=WIDTH, attention_window=8, max_encoder_position_embeddings=256, **sizes
+            vocab_size=len(tokenizer),
+            d_model=WIDTH,
+            attention_window=8,
+            max_encoder_position_embeddings=256,
+            **sizes,
         )
         model, extra, settings = transformers.LEDForConditionalGeneration(config), {}, SIMPLIFIER
     else:
@@ -85,7 +104,8 @@ def test_every_released_weight_arrives(tmp_path, tokenizer, kind, rows):
 
 def test_released_models_run_as_a_pipeline_at_level_three(tmp_path, tokenizer):
     model, planner = (
-        save(tmp_path / kind, tokenizer, *release(kind, tokenizer)) for kind in ("context-bart", "context-roberta")
+        save(tmp_path / kind, tokenizer, *release(kind, tokenizer))
+        for kind in ("context-bart", "context-roberta")
     )
     method = load_method("plan-conbart", model=model, planner=planner, max_new_tokens=4)
 

@@ -20,7 +20,12 @@ def test_a_document_gives_its_source_plan_and_reference():
 
 
 def test_paragraphs_are_renumbered_from_zero():
-    record = {"key": "k", "sentences": ["A.", "B.", "C."], "aligned": [[], [], ["C."]], "paragraphs": [3, 3, 7]}
+    record = {
+        "key": "k",
+        "sentences": ["A.", "B.", "C."],
+        "aligned": [[], [], ["C."]],
+        "paragraphs": [3, 3, 7],
+    }
 
     document = AlignedDocument.from_record(record)
 

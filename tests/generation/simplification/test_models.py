@@ -16,7 +16,15 @@ from generation.simplification.planner import planner_from_encoder
 from tests.generation.simplification.tiny import make_encoder, save_encoder
 from tests.generation.tiny import WIDTH, make_model
 
-TEXTS = ["Fog lifts.", "Lava cools.", "Hail falls.", "Dew forms.", "Rain stops.", "Snow melts.", "Ice cracks."]
+TEXTS = [
+    "Fog lifts.",
+    "Lava cools.",
+    "Hail falls.",
+    "Dew forms.",
+    "Rain stops.",
+    "Snow melts.",
+    "Ice cracks.",
+]
 CONTEXT = {"context_window": 2, "context_width": WIDTH, "doc_pos_embeds": True}
 SHORT, LONG = window_at(TEXTS[:2], 0, 2), window_at(TEXTS, 3, 2)
 TOKENS = [0, 10, 11, 12, 2]

@@ -11,10 +11,23 @@ from generation.simplification.stages import Planning
 from generation.simplification.systems import SYSTEMS
 from tests.generation.simplification.tiny import DOCUMENTS, DOG, SOURCES, document
 
-NAMES = (
-    "bart-doc bart-para bart-sent led-doc led-para conbart pg-dyn plan-conbart plan-bart-para "
-    "plan-led-para plan-bart-doc plan-led-doc conbart-prefix led-prefix led-sep"
-).split()
+NAMES = [
+    "bart-doc",
+    "bart-para",
+    "bart-sent",
+    "led-doc",
+    "led-para",
+    "conbart",
+    "pg-dyn",
+    "plan-conbart",
+    "plan-bart-para",
+    "plan-led-para",
+    "plan-bart-doc",
+    "plan-led-doc",
+    "conbart-prefix",
+    "led-prefix",
+    "led-sep",
+]
 
 
 def only_output(method, source):
@@ -130,7 +143,9 @@ def test_conbart_reads_its_own_earlier_output(load, monkeypatch):
     method, seen = load("plan-conbart", plan="oracle"), []
     remember = method.writing.model.remember
     monkeypatch.setattr(
-        method.writing.model, "remember", lambda windows, *rest: seen.extend(windows) or remember(windows, *rest)
+        method.writing.model,
+        "remember",
+        lambda windows, *rest: seen.extend(windows) or remember(windows, *rest),
     )
 
     only_output(method, SOURCES[1])

@@ -16,7 +16,10 @@ from tests.generation.simplification.tiny import DOCUMENTS, SOURCES, document
 
 def test_the_planner_learns_a_label_that_only_a_neighbour_determines(train, tmp_path):
     def pair(neighbour, operation):
-        sentences = (AlignedSentence("The dog can go.", (), operation), AlignedSentence(neighbour, (), "rephrase"))
+        sentences = (
+            AlignedSentence("The dog can go.", (), operation),
+            AlignedSentence(neighbour, (), "rephrase"),
+        )
         return AlignedDocument(operation, sentences)
 
     pairs = [pair("Ice grows.", "copy"), pair("Hot rock.", "delete"), pair("A red car.", "split")]
@@ -58,7 +61,9 @@ def test_a_stopped_run_resumes_to_the_same_model(train, tmp_path, name):
 
     with pytest.raises(KeyboardInterrupt):
         train(name, tmp_path / "stopped", on_progress=stop, **settings)
-    resumed = train(name, tmp_path / "stopped", on_progress=lambda point: steps.append(point.step), **settings)
+    resumed = train(
+        name, tmp_path / "stopped", on_progress=lambda point: steps.append(point.step), **settings
+    )
 
     assert steps[0] == 3
     assert resumed.sha256 == train(name, tmp_path / "whole", **settings).sha256
@@ -103,7 +108,9 @@ def test_long_training_text_is_split_and_counted_never_cut(train, tmp_path):
 
     assert (details["inputs_split"], details["sentences_too_long"], details["training_examples"]) == (1, 1, 3)
     with pytest.raises(GenerationError, match="No sentence of the train split fits in 18 tokens"):
-        train("bart-doc", tmp_path / "none", replace(data, train=[document("k", rows[5:])]), max_input_tokens=18)
+        train(
+            "bart-doc", tmp_path / "none", replace(data, train=[document("k", rows[5:])]), max_input_tokens=18
+        )
 
 
 def test_a_neutral_conbart_starts_where_its_bart_ended(train, model_of, tmp_path):
@@ -120,7 +127,9 @@ def test_led_also_starts_from_an_led(train, model_of, tmp_path):
     assert manifest.curve[0].validation_loss == pytest.approx(ended)
 
 
-@pytest.mark.parametrize(("name", "base", "wanted"), [("pg-dyn", "t5", "a BART"), ("planner", "gpt2", "RoBERTa")])
+@pytest.mark.parametrize(
+    ("name", "base", "wanted"), [("pg-dyn", "t5", "a BART"), ("planner", "gpt2", "RoBERTa")]
+)
 def test_a_backbone_of_the_wrong_kind_is_refused(train, folders, tmp_path, name, base, wanted):
     with pytest.raises(ModelUnavailableError, match=f"is a {base} model. .* starts from {wanted}"):
         train(name, tmp_path, base_model=folders[base])
