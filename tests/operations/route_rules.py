@@ -44,7 +44,8 @@ RULES = {
             uploads-list uploads-detail uploads-bad-rows uploads-check uploads-confirm uploads-dropped-rows
             uploads-undo datasets-list datasets-detail datasets-export sources-list sources-detail
             systems-list systems-detail outputs-list outputs-detail scores-list scores-detail
-            system-scores-list system-scores-detail ratings-list ratings-detail recruitments-list recruitments-detail
+            system-scores-list system-scores-detail ratings-list ratings-detail
+            recruitments-list recruitments-detail
             jobs-list jobs-generate jobs-score jobs-train jobs-detail jobs-cancel jobs-log jobs-retry
             studies-list studies-detail studies-check studies-close studies-coverage studies-dry-run
             studies-export studies-launch studies-pause studies-results studies-resume
