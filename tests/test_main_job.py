@@ -132,17 +132,21 @@ def test_the_main_job(admin, transactional_db, page, shared, tmp_path):
         user.upload(SAMPLES / "simplifications.csv", "Documents", "documents")
         for dataset in ("Terms", "Documents"):
             user.generate(dataset, "prompted", max_new_tokens=16, num_beams=1, samples=1)
-        generated = Output.objects.filter(system__name="prompted")
+        generated = Output.objects.filter(system__name__startswith="prompted")
         assert generated.filter(source__dataset__name="Terms").exclude(text="").count() == 50
         texts = "\n".join(generated.values_list("text", flat=True))
 
         for protocol, (dataset, keys, answers) in FORMS.items():
-            study = user.launch(protocol, dataset, "prompted")
+            [system] = set(
+                generated.filter(source__dataset__name=dataset).values_list("system__name", flat=True)
+            )
+            study = user.launch(protocol, dataset, system)
             rated = user.rate(study, keys)
             assert rated == (6 if protocol == "simplification" else 3)  # a document has two paragraphs
             shown = user.read(study + "results/")
-            assert re.search(rf"Ratings\s+{rated}\b", shown) and "prompted" in shown
+            assert re.search(rf"Ratings\s+{rated}\b", shown) and system in shown
             with user.export(study).open(encoding="utf-8-sig", newline="") as file:
                 rows = list(csv.DictReader(file))
             assert [{key: row[key] for key in answers} for row in rows] == [answers] * rated
-            assert all(row["system"] == "prompted" and row["output"] in texts for row in rows)
+            assert {row["system"] for row in rows} == {system}
+            assert [row["output"] for row in rows if row["output"] not in texts] == []

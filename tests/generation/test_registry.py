@@ -26,7 +26,8 @@ def test_every_entry_is_implemented_described_and_valid_at_both_presets(spec):
     assert json.loads(json.dumps(spec.describe()))["name"] == spec.name
     fields = spec.config.model_fields
     assert all(field.title and field.description for field in fields.values())
-    required = dict.fromkeys(spec.config.fields_naming_models(), "some/model")
+    required = {name: "some/model" for name, field in fields.items() if field.is_required()}
+    required |= dict.fromkeys(spec.config.fields_naming_models(), "some/model")
     for preset in PRESETS:
         assert isinstance(spec.configure(preset, **required), spec.config)
     for field in spec.config.fields_naming_models().values():
