@@ -38,6 +38,7 @@ def measure(databases: list[str], repeats: int, seconds: float) -> dict[str, lis
             url = stack.enter_context(PostgreSQL()).create_database("rating") if name == "postgresql" else ""
             sites[name] = Scenarios(Product(folder / name, url), repeats, seconds)
             stack.enter_context(sites[name].product.running())
+        print("The studies are ready.", file=sys.stderr)
         for turn in range(repeats):
             note("potato", measure_potato(folder / f"potato-{turn}", ITEMS, RATERS, seconds))
             for name, site in sites.items():

@@ -11,6 +11,7 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "evalplatform.settings"
 django.setup()
 
 from django.core.management import call_command  # noqa: E402
+from django.db import connection  # noqa: E402
 from django.db.models import Count, F  # noqa: E402
 from django.test import Client  # noqa: E402
 from django.urls import reverse  # noqa: E402
@@ -45,12 +46,14 @@ def seed(designs: dict[str, tuple[int, float]]) -> dict[str, Any]:
             project, name, "benchmark", project.datasets.get(), project.systems.all(), **design
         )
         launch_study(study)
+        _refresh_statistics()
         _rate_in_advance(study, int(3 * items * rated))
         entry = Recruitment.objects.create(
             study=study, channel="link", identity="parameter", id_parameter="id"
         )
         results = reverse("results:overview", args=[project.slug, study.pk])
         studies[name] = {"link": reverse("crowd:join", args=[entry.key]), "results": results}
+    _refresh_statistics()
     client = Client()
     client.force_login(user)
     return {"studies": studies, "session": client.cookies["sessionid"].value}
@@ -62,6 +65,13 @@ def audit() -> dict[str, int]:
         "collected": Rating.objects.submitted().filter(origin="collected").count(),
         "over_cap": over_cap.count(),
     }
+
+
+def _refresh_statistics() -> None:
+    """As PostgreSQL itself would within a minute of the launch."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("ANALYZE")
 
 
 def _add_corpus(project: Project, size: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import combinations, product
 
-from django.db.models import Count, Prefetch, QuerySet
+from django.db.models import Count, Prefetch
 
 from evalplatform.corpus.models import Dataset, Output, Source
 from evalplatform.corpus.segments import output_paragraphs, source_paragraphs
@@ -32,20 +32,20 @@ class Plan:
 def plan_items(study: Study, most_sources: int | None = None) -> Plan:
     if study.items_from is not None:
         return Plan(items=stored_items(study.items_from))
-    outputs = _chosen_outputs(study)
-    coverage = outputs.values_list("source_id", "source__key").annotate(Count("system", distinct=True))
-    systems = study.systems.count()
+    chosen_systems = study.systems.defer("config").in_bulk()
+    coverage, systems = _coverage(study, list(chosen_systems)), len(chosen_systems)
     eligible = [(pk, key) for pk, key, n in coverage if n == systems or not study.complete_sources_only]
     plan = Plan(eligible_sources=len(eligible), incomplete_sources=sum(n < systems for _, _, n in coverage))
     eligible.sort(key=lambda source: seeded_number(study.seed, "source", source[1]))
     chosen = [pk for pk, _ in eligible[: study.sample_size][:most_sources]]
     for start in range(0, len(chosen), SOURCES_AT_A_TIME):
         ids = chosen[start : start + SOURCES_AT_A_TIME]
-        sources = Source.objects.prefetch_related(Prefetch("outputs", outputs, "chosen"), "segments").in_bulk(
-            ids
-        )
+        sources, outputs = Source.objects.prefetch_related("segments").in_bulk(ids), defaultdict(list)
+        for output in Output.objects.filter(source__in=ids, system__in=chosen_systems).defer("provenance"):
+            output.source, output.system = sources[output.source_id], chosen_systems[output.system_id]
+            outputs[output.source_id].append(output)
         for pk in ids:
-            _plan_source(study, sources[pk], sources[pk].chosen, plan)
+            _plan_source(study, sources[pk], outputs[pk], plan)
     if study.stratify_by and not most_sources:
         plan.items, plan.short_strata = draw_strata(study, plan.items)
     return plan
@@ -66,11 +66,16 @@ def stored_items(study: Study) -> list[PlannedItem]:
     return planned
 
 
-def _chosen_outputs(study: Study) -> QuerySet[Output]:
-    outputs = Output.objects.filter(source__dataset=study.dataset_id, system__in=study.systems.all())
-    if study.split:
-        outputs = outputs.filter(source__split=study.split)
-    return outputs.select_related("system").defer("provenance", "system__config")
+def _coverage(study: Study, systems: list[int]) -> list[tuple[int, str, int]]:
+    """Each source that has an output, with its key and its number of systems.
+
+    No query here joins tables: just after an upload PostgreSQL has no statistics, and its plans for
+    joins then take minutes.
+    """
+    sources = Source.objects.filter(dataset=study.dataset_id)
+    keys = dict((sources.filter(split=study.split) if study.split else sources).values_list("pk", "key"))
+    outputs = Output.objects.filter(system__in=systems).values_list("source_id")
+    return [(pk, keys[pk], n) for pk, n in outputs.annotate(Count("system", distinct=True)) if pk in keys]
 
 
 def _plan_source(study: Study, source: Source, outputs: list[Output], plan: Plan) -> None:
