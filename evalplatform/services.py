@@ -29,7 +29,8 @@ def read_database(home: Path) -> dict[str, Any]:
             "timeout": 60,
         }
     else:
-        options = {"connect_timeout": 10, **database.get("OPTIONS", {})}
+        # Only the rating cycle's statements are prepared: the ORM's cursors never do.
+        options = {"connect_timeout": 10, "prepare_threshold": 1, **database.get("OPTIONS", {})}
     return database | {"OPTIONS": options, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 
 

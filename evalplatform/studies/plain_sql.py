@@ -9,7 +9,9 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
+import psycopg
 from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
 
 
@@ -18,14 +20,14 @@ def columns(model: type[Model], alias: str) -> str:
 
 
 def select(sql: str, *params: object) -> list[tuple[Any, ...]]:
-    with connection.cursor() as cursor:
+    with _cursor() as cursor:
         cursor.execute(sql, _adapted(params))
         return cursor.fetchall()
 
 
 def change(sql: str, *params: object) -> int:
     """The number of rows that the statement changed."""
-    with connection.cursor() as cursor:
+    with _cursor() as cursor:
         cursor.execute(sql, _adapted(params))
         return cursor.rowcount
 
@@ -61,6 +63,14 @@ def update(instance: Model, *names: str) -> None:
         *_values(instance, fields),
         instance.pk,
     )
+
+
+def _cursor() -> CursorWrapper:
+    cursor = connection.cursor()
+    if connection.vendor == "postgresql":
+        # Only this kind of cursor prepares its statements, which halves PostgreSQL's work.
+        cursor.cursor = psycopg.Cursor(connection.connection)
+    return cursor
 
 
 def _values(instance: Model, fields: list[Any]) -> list[object]:
