@@ -1,7 +1,7 @@
 """One submission of a study at a time in each web process.
 
-The database's lock is what keeps assignment exact. This queue only makes it faster: the thread that holds
-that lock no longer competes with its siblings for the interpreter, and SQLite's waiters no longer poll.
+The database's lock is what keeps assignment exact. This queue only spares the thread that holds that lock
+from competing with its siblings for the interpreter.
 """
 
 from collections.abc import Iterator
