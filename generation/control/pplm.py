@@ -11,7 +11,8 @@ from torch.nn.functional import linear
 
 from generation.control.configs import PplmConfig
 from generation.control.guided import Guided
-from generation.decoding.bart import BartStepper, Cache
+from generation.decoding.bart import BartStepper
+from generation.decoding.memories import Cache
 from generation.decoding.projections import plain_projections
 from generation.decoding.stepper import Stepper
 from generation.errors import ModelUnavailableError
@@ -32,6 +33,7 @@ class PplmStepper(Stepper):
         self.written = 0
         base.feed_prefix(1)
         self.steered = copy(base)
+        self.steered.cache = base.cache
         self.steered.projections = plain_projections(base.model)
         self.earlier_sum = base.hidden
 

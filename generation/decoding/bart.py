@@ -1,18 +1,17 @@
 """BART's decoder, one token at a time, over cross-attention keys and values held once an input."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
+from generation.decoding.history import History
+from generation.decoding.memories import Cache, Memories
 from generation.decoding.projections import BartProjections, projections_of
 from generation.decoding.stepper import Stepper, decoder_prefix
 from generation.tokens import pad_rows
-
-Cache = list[Tensor]
-"""For each layer, self-attention keys and values: rows x 2 x heads x positions x head size."""
 
 _ENCODER_TOKENS = 2048
 
@@ -31,11 +30,20 @@ class BartStepper(Stepper):
         self.heads: int = model.config.decoder_attention_heads
         self.prefix = tuple(decoder_prefix(model) if prefix is None else prefix)
         self.projections: BartProjections = projections_of(model, int8)
-        self.memories = self._encode(inputs)
+        self.memories = Memories(self._encode(inputs))
         self.input_of_row = torch.arange(len(inputs), device=model.device)
-        self.cache: Cache = []
+        self.cache = []
         self.hidden = torch.empty(0)
         self._count_rows()
+
+    @property
+    def cache(self) -> Cache:
+        """A copy of the rows' self-attention keys and values."""
+        return self._history.as_cache()
+
+    @cache.setter
+    def cache(self, cache: Cache) -> None:
+        self._history = History(cache)
 
     def start(self) -> Tensor:
         self.feed_prefix()
@@ -50,14 +58,17 @@ class BartStepper(Stepper):
             self.feed(torch.full_like(self.input_of_row, token))
 
     def feed(self, tokens: Tensor, parents: Tensor | None = None) -> None:
-        """Read one token in each row. With `parents` it also selects, copying the cache only once."""
+        """Read one token in each row. With `parents` it selects first."""
         if parents is not None:
-            self._follow(parents)
-        self.hidden, self.cache = self.run(self.embed(tokens), self.cache, parents)
+            self.select(parents)
+        position = self._history.length
+        self._history.add_position()
+        self.hidden = self._through_layers(self.embed(tokens), position, self._history.attend)
 
     def select(self, parents: Tensor) -> None:
-        self.cache = [layer[parents] for layer in self.cache]
-        self._follow(parents)
+        self._history.select(parents)
+        self.input_of_row = self.input_of_row[parents]
+        self._count_rows()
 
     def embed(self, tokens: Tensor) -> Tensor:
         embedded: Tensor = self.decoder.embed_tokens(tokens)
@@ -81,25 +92,16 @@ class BartStepper(Stepper):
 
     def run(self, embedded: Tensor, cache: Cache, parents: Tensor | None = None) -> tuple[Tensor, Cache]:
         """One position for each row: its last hidden state and the longer cache. Changes nothing."""
-        positions = self.decoder.embed_positions
-        position = cache[0].shape[3] if cache else 0
-        hidden = self.decoder.layernorm_embedding(embedded + positions.weight[position + positions.offset])
         extended = []
-        for index, (layer, project) in enumerate(
-            zip(self.decoder.layers, self.projections.layers, strict=True)
-        ):
-            own = project.query_key_value(hidden).view(len(hidden), 3, self.heads, 1, -1)
-            past = _extend(cache[index], own[:, 1:], parents) if cache else own[:, 1:]
+
+        def attend_to_self(own: Tensor, index: int) -> Tensor:
+            past = own[:, 1:]
+            if cache:
+                past = torch.cat([cache[index] if parents is None else cache[index][parents], past], dim=3)
             extended.append(past)
-            mixed = scaled_dot_product_attention(own[:, 0], past[:, 0], past[:, 1]).flatten(1)
-            hidden = layer.self_attn_layer_norm(hidden + project.self_output(mixed))
-            mixed = self.attend_to(project.input_query(hidden), self.memories, index)
-            hidden = layer.encoder_attn_layer_norm(hidden + project.input_output(mixed))
-            hidden = self.before_feed_forward(hidden, index)
-            hidden = layer.final_layer_norm(
-                hidden + project.narrow(layer.activation_fn(project.widen(hidden)))
-            )
-        return hidden, extended
+            return scaled_dot_product_attention(own[:, 0], past[:, 0], past[:, 1]).flatten(1)
+
+        return self._through_layers(embedded, cache[0].shape[3] if cache else 0, attend_to_self), extended
 
     def before_feed_forward(self, hidden: Tensor, index: int) -> Tensor:
         """Where a variant of BART adds a block to decoder layer `index`."""
@@ -107,6 +109,10 @@ class BartStepper(Stepper):
 
     def attend_to(self, queries: Tensor, memories: Sequence[Cache], index: int) -> Tensor:
         """Each row's attention over its own input's keys and values for one layer."""
+        if isinstance(memories, Memories):
+            together = memories.attend_together(queries, self._rows_of_input, index)
+            if together is not None:
+                return together
         # An input's rows stand in for the positions of one query sequence, so nothing is copied.
         queries = queries.view(1, len(queries), self.heads, -1).transpose(1, 2)
         mixed = [
@@ -120,6 +126,26 @@ class BartStepper(Stepper):
         projected = (attention.k_proj(states), attention.v_proj(states))
         return torch.stack([part.unflatten(2, (self.heads, -1)).transpose(1, 2) for part in projected], dim=1)
 
+    def _through_layers(
+        self, embedded: Tensor, position: int, attend_to_self: Callable[[Tensor, int], Tensor]
+    ) -> Tensor:
+        positions = self.decoder.embed_positions
+        hidden: Tensor = self.decoder.layernorm_embedding(
+            embedded + positions.weight[position + positions.offset]
+        )
+        for index, (layer, project) in enumerate(
+            zip(self.decoder.layers, self.projections.layers, strict=True)
+        ):
+            own = project.query_key_value(hidden).view(len(hidden), 3, self.heads, 1, -1)
+            hidden = layer.self_attn_layer_norm(hidden + project.self_output(attend_to_self(own, index)))
+            mixed = self.attend_to(project.input_query(hidden), self.memories, index)
+            hidden = layer.encoder_attn_layer_norm(hidden + project.input_output(mixed))
+            hidden = self.before_feed_forward(hidden, index)
+            hidden = layer.final_layer_norm(
+                hidden + project.narrow(layer.activation_fn(project.widen(hidden)))
+            )
+        return hidden
+
     def _encode(self, inputs: Sequence[Sequence[int]]) -> list[Cache]:
         memories = {}
         for group in _of_like_length(set(map(tuple, inputs))):
@@ -130,21 +156,8 @@ class BartStepper(Stepper):
                 memories[tokens] = [layer[row : row + 1, :, :, : len(tokens)] for layer in layers]
         return [memories[tuple(tokens)] for tokens in inputs]
 
-    def _follow(self, parents: Tensor) -> None:
-        self.input_of_row = self.input_of_row[parents]
-        self._count_rows()
-
     def _count_rows(self) -> None:
         self._rows_of_input = torch.bincount(self.input_of_row, minlength=len(self.memories)).tolist()
-
-
-def _extend(past: Tensor, latest: Tensor, parents: Tensor | None) -> Tensor:
-    if parents is None:
-        return torch.cat([past, latest], dim=3)
-    longer = past.new_empty(*latest.shape[:3], past.shape[3] + 1, latest.shape[4])
-    torch.index_select(past, 0, parents, out=longer[:, :, :, :-1])
-    longer[:, :, :, -1:] = latest
-    return longer
 
 
 def _of_like_length(inputs: Iterable[tuple[int, ...]]) -> Iterator[list[tuple[int, ...]]]:

@@ -40,8 +40,11 @@ def decode(
     running = sorted(searches, key=lambda search: search.beams[0].row)
     logits = stepper.start()
     histories = [(*earlier, *stepper.prefix) for earlier in seen or [()] * len(logits)]
+    scratch = logits.new_empty(0, dtype=torch.float32)
     for written in range(config.max_new_tokens):
-        tokens, log_probs = shortlist(logits, histories, written, config, end_tokens)
+        tokens, log_probs = shortlist(logits, histories, written, config, end_tokens, scratch)
+        # Dropped now, the old logits leave their memory to the next.
+        logits = scratch
         shortlists = tokens.cpu().numpy(), stepper.reweight(tokens, log_probs).cpu().numpy()
         rows: dict[tuple[int, int], int] = {}
         for search in running:
@@ -54,5 +57,5 @@ def decode(
         if not running:
             break
         histories = [(*histories[parent], token) for parent, token in rows]
-        logits = stepper.advance(*torch.tensor(list(rows), device=logits.device).T)
+        logits = stepper.advance(*torch.tensor(list(rows), device=scratch.device).T)
     return [search.finished for search in searches]

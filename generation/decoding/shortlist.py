@@ -9,6 +9,7 @@ from generation.decoding.config import DecodingConfig
 
 # Without top-k, the nucleus nearly always fits in this many tokens, which spares a full sort.
 _USUAL_NUCLEUS = 256
+_BLOCK = 64
 
 
 def candidates_per_step(config: DecodingConfig, end_tokens: Collection[int]) -> int:
@@ -24,18 +25,35 @@ def repeating_tokens(history: Sequence[int], size: int) -> list[int]:
     return [history[end] for end in range(size - 1, len(history)) if history[end - size + 1 : end] == tail]
 
 
+def best_of(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Each row's `topk`. The best values lie in the blocks with the best maxima, which are quick to find."""
+    blocks, rest = divmod(scores.shape[1], _BLOCK)
+    if blocks < 8 * count:
+        best, columns = scores.topk(min(count, scores.shape[1]))
+        return best, columns
+    maxima = scores[:, : blocks * _BLOCK].unflatten(1, (blocks, _BLOCK)).amax(dim=2)
+    offsets = torch.arange(_BLOCK, device=scores.device)
+    inside = (maxima.topk(count).indices[:, :, None] * _BLOCK + offsets).flatten(1)
+    columns = torch.cat([inside, (blocks * _BLOCK + offsets[:rest]).expand(len(scores), -1)], dim=1)
+    best, places = scores.gather(1, columns).topk(count)
+    return best, columns.gather(1, places)
+
+
 def shortlist(
     logits: Tensor,
     histories: Sequence[Sequence[int]],
     written: int,
     config: DecodingConfig,
     end_tokens: Collection[int],
+    scratch: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Each row's best tokens and their log-probabilities, minus infinity for those cut off.
 
     As in transformers, what is left is not renormalised, so beam scores stay the model's own.
+    `scratch` is overwritten, and spares each step the page faults of a new vocabulary-sized tensor.
     """
-    scores = logits.float().log_softmax(dim=1)
+    out = None if scratch is None else scratch.resize_(logits.shape)
+    scores = torch.log_softmax(logits.float(), dim=1, out=out)
     banned = [
         (row, token)
         for row, history in enumerate(histories)
@@ -46,21 +64,20 @@ def shortlist(
     if written < config.min_new_tokens:
         scores[:, list(end_tokens)] = -torch.inf
 
-    vocabulary = scores.shape[1]
     candidates = candidates_per_step(config, end_tokens)
     if not config.do_sample:
-        scores, tokens = scores.topk(min(candidates, vocabulary))
+        scores, tokens = best_of(scores, candidates)
         return tokens, scores
 
     if config.temperature != 1:
         scores /= config.temperature
     always_kept = candidates // config.num_beams
     if config.top_k:
-        best, tokens = scores.topk(min(max(config.top_k, always_kept), vocabulary))
+        best, tokens = best_of(scores, max(config.top_k, always_kept))
         shares = best.softmax(dim=1)
     else:
         total = scores.logsumexp(dim=1, keepdim=True)
-        best, tokens = scores.topk(min(_USUAL_NUCLEUS, vocabulary))
+        best, tokens = best_of(scores, _USUAL_NUCLEUS)
         if config.top_p == 1 or ((best - total).exp().sum(dim=1) < config.top_p).any():
             best, tokens = scores.sort(descending=True)
         shares = (best - total).exp()

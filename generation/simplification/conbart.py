@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from transformers import BartForConditionalGeneration
 
 from generation.decoding.bart import BartStepper
+from generation.decoding.memories import Memories
 from generation.simplification.context_attention import ContextAware, ContextBlock, Memory
 
 _PROJECTIONS = ("q_proj", "k_proj", "v_proj", "out_proj")
@@ -60,10 +61,12 @@ class ConBartStepper(BartStepper):
         self.blocks = model.context_blocks()
         # As for the encoder's states, each window's keys and values are held once for all its beams.
         layers = [torch.stack(pair, dim=1) for pair in context.layers]
-        self.windows = [
-            [layer[row : row + 1, :, :, :length] for layer in layers]
-            for row, length in enumerate(context.mask.flatten(1).sum(dim=1).tolist())
-        ]
+        self.windows = Memories(
+            [
+                [layer[row : row + 1, :, :, :length] for layer in layers]
+                for row, length in enumerate(context.mask.flatten(1).sum(dim=1).tolist())
+            ]
+        )
 
     def before_feed_forward(self, hidden: Tensor, index: int) -> Tensor:
         block = self.blocks[index]
