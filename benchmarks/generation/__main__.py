@@ -17,7 +17,7 @@ from scipy.stats import mannwhitneyu
 
 from benchmarks.generation import sample
 from benchmarks.generation.controllers import steering_seconds
-from benchmarks.generation.engines import Measurement, convert_for_ctranslate2, measure
+from benchmarks.generation.engines import Entry, Measurement, convert_for_ctranslate2, race
 from generation.decoding.config import DecodingConfig
 from generation.definitions.inputs import bart_prompt
 from generation.devices import choose_device
@@ -38,6 +38,7 @@ JOBS = {
     "short-int8": ((1, 20), SAMPLES.model_copy(update={"int8": True})),
     "beam-int8": ((16, 28), BEAM.model_copy(update={"int8": True})),
 }
+INT8_JOBS = ("short", "short-int8", "beam", "beam-int8")
 # Our job, the peer, the peer's job and the target.
 RATIOS = {
     "samples_short": ("short", "transformers", "short", 4.0),
@@ -69,22 +70,36 @@ class Bench:
         sources = [Source(term, term, sample.support_for(term, 100)) for term in sample.HELD_OUT][:terms]
         return [bart_prompt(self.loaded, source, tokens, with_support=True).tokens for source in sources]
 
-    def run(self, engine: str, job: str) -> Measurement:
-        if (engine, job) not in self.measured:
-            if engine == "ctranslate2" and not self.converted.exists():
-                apart(convert_for_ctranslate2, self.model, self.converted)
-            model = str(self.converted) if engine == "ctranslate2" else self.model
-            inputs, config = self.inputs(job), JOBS[job][1]
-            result = apart(measure, engine, model, inputs, config, self.repeats, self.threads)
-            if sum(map(bool, result.texts)) != self.repeats * len(inputs) * config.samples:
-                raise GenerationError(f"{engine} left outputs of the {job} job missing or empty.")
-            print(f"{job}, {engine}: {result.seconds:.2f} s, {result.peak_megabytes:.0f} MB", file=sys.stderr)
-            self.measured[engine, job] = result
-        return self.measured[engine, job]
+    def measure(self, names: Sequence[str]) -> None:
+        """Everything that these ratios need. Jobs on the same inputs race each other."""
+        wanted = set()
+        for name in names:
+            job, peer, peer_job, _ = RATIOS[name]
+            wanted |= {("ours", job), (peer, peer_job)}
+        if "int8" in names:
+            wanted |= {("ours", job) for job in INT8_JOBS}
+        if any(engine == "ctranslate2" for engine, _ in wanted):
+            apart(convert_for_ctranslate2, self.model, self.converted)
+        for family in JOBS:
+            pairs = sorted(pair for pair in wanted if pair[1].removesuffix("-int8") == family)
+            entries = [self._entry(*pair) for pair in pairs]
+            results = race(entries, self.repeats, self.threads)
+            for (engine, job), entry, result in zip(pairs, entries, results, strict=True):
+                if sum(map(bool, result.texts)) != self.repeats * len(entry.inputs) * entry.config.samples:
+                    raise GenerationError(f"{engine} left outputs of the {job} job missing or empty.")
+                print(
+                    f"{job}, {engine}: {result.seconds:.2f} s, {result.peak_megabytes:.0f} MB",
+                    file=sys.stderr,
+                )
+                self.measured[engine, job] = result
+
+    def _entry(self, engine: str, job: str) -> Entry:
+        model = str(self.converted) if engine == "ctranslate2" else self.model
+        return Entry(engine, model, self.inputs(job), JOBS[job][1])
 
     def ratio(self, name: str) -> float:
         job, peer, peer_job, _ = RATIOS[name]
-        ours, theirs = self.run("ours", job), self.run(peer, peer_job)
+        ours, theirs = self.measured["ours", job], self.measured[peer, peer_job]
         if name == "beam" and ours.texts != theirs.texts:
             raise GenerationError("Beam search differs from transformers' own.")
         if job in ("short", "long") and mannwhitneyu(_lengths(ours), _lengths(theirs)).pvalue < 1e-4:
@@ -94,8 +109,8 @@ class Bench:
     def int8_rouge(self) -> dict[str, float | None]:
         """ROUGE-L against the references, in both precisions."""
         values = {}
-        for job in ("short", "short-int8", "beam", "beam-int8"):
-            texts = self.run("ours", job).texts
+        for job in INT8_JOBS:
+            texts = self.measured["ours", job].texts
             (terms, _), config = JOBS[job]
             references = [
                 [text] for text in list(sample.HELD_OUT.values())[:terms] for _ in range(config.samples)
@@ -113,10 +128,12 @@ def _lengths(measurement: Measurement) -> list[int]:
 def run_benchmark(model: str, names: Sequence[str], repeats: int, threads: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(model, Path(scratch) / "converted", repeats, threads)
-        ratios = {name: bench.ratio(name) for name in names if name in RATIOS}
+        compared = [name for name in names if name in RATIOS]
+        bench.measure(compared)
+    ratios = {name: bench.ratio(name) for name in compared}
     report: dict[str, Any] = {"ratios": ratios}
     if "samples_long" in ratios:
-        ours, theirs = (bench.run(engine, "long").peak_megabytes for engine in ("ours", "transformers"))
+        ours, theirs = (bench.measured[engine, "long"].peak_megabytes for engine in ("ours", "transformers"))
         ratios["samples_long_memory"] = theirs / ours
     if "int8" in ratios:
         report["rouge_l"] = bench.int8_rouge()

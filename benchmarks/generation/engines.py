@@ -4,10 +4,14 @@ import resource
 import sys
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from transformers import GenerationConfig
@@ -34,19 +38,53 @@ class Measurement:
         return median(self.runs)
 
 
-def measure(
-    engine: str, model: str, inputs: Inputs, config: DecodingConfig, repeats: int, threads: int
-) -> Measurement:
+class Entry(NamedTuple):
+    engine: str
+    model: str
+    inputs: Inputs
+    config: DecodingConfig
+
+
+def race(entries: Sequence[Entry], repeats: int, threads: int) -> list[Measurement]:
+    """The entries take turns, so that a slow spell of the machine hits them all."""
+    with ExitStack() as stack:
+        pools = [
+            stack.enter_context(ProcessPoolExecutor(1, mp_context=get_context("spawn"))) for _ in entries
+        ]
+        lanes = list(zip(pools, entries, strict=True))
+        for pool, entry in lanes:
+            pool.submit(_warm_up, entry, threads).result()
+        turns = [
+            [pool.submit(_timed, entry, threads, seed).result() for pool, entry in lanes]
+            for seed in range(repeats)
+        ]
+        return [
+            Measurement(
+                [seconds for seconds, _ in runs],
+                pool.submit(_peak_megabytes).result(),
+                [text.strip() for _, texts in runs for text in texts],
+            )
+            for pool, runs in zip(pools, zip(*turns, strict=True), strict=True)
+        ]
+
+
+@cache
+def _started(engine: str, model: str, threads: int) -> Engine:
     torch.set_num_threads(threads)
-    run = ENGINES[engine](model, threads)
-    # Loading, packing and first-call costs are left out for every engine.
-    run([inputs[0][:8]], config.model_copy(update={"min_new_tokens": 2, "max_new_tokens": 3}))
-    runs, texts = [], []
-    for seed in range(repeats):
-        started = time.perf_counter()
-        texts += run(inputs, config.model_copy(update={"seed": seed}))
-        runs.append(time.perf_counter() - started)
-    return Measurement(runs, _peak_megabytes(), [text.strip() for text in texts])
+    return ENGINES[engine](model, threads)
+
+
+def _warm_up(entry: Entry, threads: int) -> None:
+    """Loading, packing and first-call costs are left out for every engine."""
+    brief = entry.config.model_copy(update={"min_new_tokens": 2, "max_new_tokens": 3})
+    _started(entry.engine, entry.model, threads)([entry.inputs[0][:8]], brief)
+
+
+def _timed(entry: Entry, threads: int, seed: int) -> tuple[float, list[str]]:
+    run = _started(entry.engine, entry.model, threads)
+    started = time.perf_counter()
+    texts = run(entry.inputs, entry.config.model_copy(update={"seed": seed}))
+    return time.perf_counter() - started, texts
 
 
 def convert_for_ctranslate2(model: str, folder: Path) -> None:
