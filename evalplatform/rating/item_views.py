@@ -10,7 +10,6 @@ from django.views.decorators.http import require_http_methods, require_POST
 from evalplatform.errors import Refusal
 from evalplatform.rating.access import visit_page
 from evalplatform.rating.display import describe_answers, form_html, passages
-from evalplatform.rating.queueing import in_turn
 from evalplatform.rating.sitting import Sitting
 from evalplatform.studies.models import Enrolment, Item, Rating
 from evalplatform.studies.protocols.answers import mirror_answers, read_answers
@@ -48,12 +47,11 @@ def _submit(request: HttpRequest, sitting: Sitting, number: int) -> HttpResponse
     if errors:
         return _page(request, sitting, find_rating(sitting.visit, number), request.POST, errors, status=422)
     try:
-        with in_turn(sitting.visit.enrolment.study_id):
-            rating, turn = submit_rating(sitting.visit, number, answers)
-            # A practice item comes back with its feedback.
-            return _lead_on(request, sitting, rating if rating.item.kind == Item.Kind.PRACTICE else turn)
+        rating, turn = submit_rating(sitting.visit, number, answers)
     except Refusal as refusal:
         return _page(request, sitting, find_rating(sitting.visit, number), refusal=str(refusal), status=409)
+    # A practice item comes back with its feedback.
+    return _lead_on(request, sitting, rating if rating.item.kind == Item.Kind.PRACTICE else turn)
 
 
 def _lead_on(request: HttpRequest, sitting: Sitting, turn: Turn) -> HttpResponse:

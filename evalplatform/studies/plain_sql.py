@@ -4,6 +4,7 @@ The ORM spends several times longer building one of the rating cycle's queries t
 running it, and every other rater of the study waits meanwhile.
 """
 
+import threading
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cache
@@ -14,22 +15,20 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
 
+_kept = threading.local()
+
 
 def columns(model: type[Model], alias: str) -> str:
     return ", ".join(f'{alias}."{field.column}"' for field in model._meta.concrete_fields)
 
 
 def select(sql: str, *params: object) -> list[tuple[Any, ...]]:
-    with _cursor() as cursor:
-        cursor.execute(sql, _adapted(params))
-        return cursor.fetchall()
+    return _execute(sql, params).fetchall()
 
 
 def change(sql: str, *params: object) -> int:
     """The number of rows that the statement changed."""
-    with _cursor() as cursor:
-        cursor.execute(sql, _adapted(params))
-        return cursor.rowcount
+    return _execute(sql, params).rowcount
 
 
 def load(models: Sequence[type[Model]], sql: str, *params: object) -> list[list[Any]]:
@@ -65,21 +64,37 @@ def update(instance: Model, *names: str) -> None:
     )
 
 
-def _cursor() -> CursorWrapper:
-    cursor = connection.cursor()
-    if connection.vendor == "postgresql":
-        # Only this kind of cursor prepares its statements, which halves PostgreSQL's work.
-        cursor.cursor = psycopg.Cursor(connection.connection)
+def _execute(sql: str, params: Sequence[object]) -> CursorWrapper:
+    database = connections[DEFAULT_DB_ALIAS]
+    if database.vendor == "postgresql":
+        sql, cursor = _prepared(database, sql)
+    else:
+        cursor = database.cursor()
+    adapt = database.ops.adapt_datetimefield_value
+    values: list[Any] = [adapt(p) if isinstance(p, datetime) else p for p in params]
+    cursor.execute(sql, values)
     return cursor
+
+
+def _prepared(database: Any, sql: str) -> tuple[str, CursorWrapper]:
+    """Django's own cursors never prepare a statement, which halves PostgreSQL's work.
+
+    A cursor also keeps its adapters for as long as it is given the very same string.
+    """
+    database.close_if_health_check_failed()
+    database.ensure_connection()
+    if getattr(_kept, "connection", None) is not database.connection:
+        _kept.connection, _kept.cursors = database.connection, {}
+    if sql not in _kept.cursors:
+        with database.wrap_database_errors:
+            _kept.cursors[sql] = sql, psycopg.Cursor(database.connection)
+    sql, cursor = _kept.cursors[sql]
+    return sql, (database.make_debug_cursor if database.queries_logged else database.make_cursor)(cursor)
 
 
 def _values(instance: Model, fields: list[Any]) -> list[object]:
     database = connections[DEFAULT_DB_ALIAS]
     return [field.get_db_prep_save(getattr(instance, field.attname), database) for field in fields]
-
-
-def _adapted(params: Sequence[object]) -> list[Any]:
-    return [connection.ops.adapt_datetimefield_value(p) if isinstance(p, datetime) else p for p in params]
 
 
 @cache

@@ -3,6 +3,7 @@
 from django.utils import timezone
 
 from evalplatform.errors import Refusal
+from evalplatform.studies.batching import run_together
 from evalplatform.studies.claiming import CHECK_KINDS
 from evalplatform.studies.eligibility import items_allowed, rated_a_rival_study, seat_obstacle
 from evalplatform.studies.models import Enrolment, Item, Rating, Study, Visit
@@ -11,7 +12,7 @@ from evalplatform.studies.plain_sql import update
 from evalplatform.studies.protocols.answers import meets, mirror_answers
 from evalplatform.studies.protocols.questions import LONGEST_ANSWER, Answers
 from evalplatform.studies.quality import judge_checks
-from evalplatform.studies.queries import find_rating, take_place
+from evalplatform.studies.queries import find_rating, take_place, visit_by_id
 from evalplatform.studies.training import TRAINING_KINDS
 from evalplatform.studies.turns import Turn, take_turn
 from evalplatform.studies.visits import locked_visit, stages_of
@@ -21,17 +22,9 @@ Stage = Enrolment.Stage
 
 def submit_rating(visit: Visit, number: int, answers: Answers) -> tuple[Rating, Turn]:
     """Store valid answers, given as the item was shown. They are durable when this returns."""
-    with locked_visit(visit) as visit:
-        rating = find_rating(visit, number)
-        if visit.enrolment.stage == Stage.WITHDRAWN:
-            return rating, take_turn(visit)
-        questions = visit.enrolment.study.protocol.questions
-        answers = mirror_answers(questions, answers) if rating.swapped else answers
-        if rating.state != Rating.State.SUBMITTED:
-            _store(visit, rating, answers)
-        elif answers != rating.answers:
-            _change(visit, rating, answers)
-        return rating, take_turn(visit)
+    return run_together(
+        visit.enrolment.study_id, lambda study: _submit(visit_by_id(visit.pk, study), number, answers)
+    )
 
 
 def report_item(visit: Visit, number: int, text: str) -> Turn:
@@ -78,6 +71,19 @@ def confirm_instructions(visit: Visit) -> Turn:
 def _after(enrolment: Enrolment, stage: Stage) -> Stage:
     stages = stages_of(enrolment.study.protocol)
     return stages[stages.index(stage) + 1]
+
+
+def _submit(visit: Visit, number: int, answers: Answers) -> tuple[Rating, Turn]:
+    rating = find_rating(visit, number)
+    if visit.enrolment.stage == Stage.WITHDRAWN:
+        return rating, take_turn(visit)
+    questions = visit.enrolment.study.protocol.questions
+    answers = mirror_answers(questions, answers) if rating.swapped else answers
+    if rating.state != Rating.State.SUBMITTED:
+        _store(visit, rating, answers)
+    elif answers != rating.answers:
+        _change(visit, rating, answers)
+    return rating, take_turn(visit)
 
 
 def _store(visit: Visit, rating: Rating, answers: Answers) -> None:

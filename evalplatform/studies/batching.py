@@ -1,0 +1,104 @@
+"""Actions that wait for one study's lock in this process share a transaction.
+
+Under a crowd, taking the lock and syncing the disk then happen once for several ratings. Nobody is
+answered before the commit. If anything fails, nothing is kept and each action runs again by itself, so
+one rater's failure is never another's, and an action must be safe to repeat.
+"""
+
+import fcntl
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Condition
+from typing import Any, TypeVar
+
+from django.db import connection
+
+from evalplatform.studies.models import Study
+from evalplatform.studies.places import locked_study
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class _Entry:
+    action: Callable[[Study], Any]
+    result: Any = None
+    is_committed: bool = False
+    is_over: bool = False
+
+
+@dataclass
+class _Line:
+    changed: Condition = field(default_factory=Condition)
+    waiting: list[_Entry] = field(default_factory=list)
+    has_leader: bool = False
+
+    def take_waiting(self) -> list[_Entry]:
+        with self.changed:
+            taken, self.waiting = self.waiting, []
+        return taken
+
+
+_lines: dict[int, _Line] = {}
+
+
+def run_together(study_id: int, action: Callable[[Study], Result]) -> Result:
+    """Call `action` under the study's lock, perhaps on another thread, and give its result once committed."""
+    entry = _Entry(action)
+    # Inside the caller's own transaction, others' work would not be durable when they are answered.
+    if not connection.in_atomic_block:
+        line = _lines.setdefault(study_id, _Line())
+        if _wait(line, entry):
+            _lead(line, study_id)
+    if not entry.is_committed:
+        with locked_study(study_id) as study:
+            entry.result = action(study)
+    result: Result = entry.result
+    return result
+
+
+def _wait(line: _Line, entry: _Entry) -> bool:
+    """Until a leader has tried this entry, or else it is this thread's turn to lead."""
+    with line.changed:
+        line.waiting.append(entry)
+        line.changed.wait_for(lambda: entry.is_over or not line.has_leader)
+        if not entry.is_over:
+            line.has_leader = True
+        return not entry.is_over
+
+
+def _lead(line: _Line, study_id: int) -> None:
+    batch: list[_Entry] = []
+    try:
+        with _sqlite_turn(), locked_study(study_id) as study:
+            batch = line.take_waiting()
+            for entry in batch:
+                entry.result = entry.action(study)
+        for entry in batch:
+            entry.is_committed = True
+    except Exception:
+        if len(batch) < 2:
+            raise
+    finally:
+        with line.changed:
+            # Where the lock could not be had, the others try side by side rather than one after another.
+            for entry in batch or line.take_waiting():
+                entry.is_over = True
+            line.has_leader = False
+            line.changed.notify_all()
+
+
+@contextmanager
+def _sqlite_turn() -> Iterator[None]:
+    """SQLite's own lock is polled for, so that a busy process could starve the others. This one wakes."""
+    with ExitStack() as stack:
+        if connection.vendor == "sqlite":
+            # Only fairness depends on it, so a folder that cannot be locked is no reason to fail.
+            with suppress(OSError):
+                folder = os.open(Path(connection.settings_dict["NAME"]).parent, os.O_RDONLY)
+                stack.callback(os.close, folder)
+                fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
