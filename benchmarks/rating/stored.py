@@ -11,7 +11,6 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "evalplatform.settings"
 django.setup()
 
 from django.core.management import call_command  # noqa: E402
-from django.db import connection  # noqa: E402
 from django.db.models import Count, F  # noqa: E402
 from django.test import Client  # noqa: E402
 from django.urls import reverse  # noqa: E402
@@ -19,6 +18,7 @@ from django.urls import reverse  # noqa: E402
 from evalplatform.accounts.actions import create_project  # noqa: E402
 from evalplatform.accounts.models import Project, User  # noqa: E402
 from evalplatform.corpus.models import Output, Source  # noqa: E402
+from evalplatform.corpus.table_statistics import refresh_statistics  # noqa: E402
 from evalplatform.crowd.models import Recruitment  # noqa: E402
 from evalplatform.studies.lifecycle import create_study, launch_study  # noqa: E402
 from evalplatform.studies.models import Item, Rating, Study  # noqa: E402
@@ -46,14 +46,12 @@ def seed(designs: dict[str, tuple[int, float]]) -> dict[str, Any]:
             project, name, "benchmark", project.datasets.get(), project.systems.all(), **design
         )
         launch_study(study)
-        _refresh_statistics()
         _rate_in_advance(study, int(3 * items * rated))
         entry = Recruitment.objects.create(
             study=study, channel="link", identity="parameter", id_parameter="id"
         )
         results = reverse("results:overview", args=[project.slug, study.pk])
         studies[name] = {"link": reverse("crowd:join", args=[entry.key]), "results": results}
-    _refresh_statistics()
     client = Client()
     client.force_login(user)
     return {"studies": studies, "session": client.cookies["sessionid"].value}
@@ -67,13 +65,6 @@ def audit() -> dict[str, int]:
     }
 
 
-def _refresh_statistics() -> None:
-    """As PostgreSQL itself would within a minute of the launch."""
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("ANALYZE")
-
-
 def _add_corpus(project: Project, size: int) -> None:
     dataset = project.datasets.create(name="Terms", kind="terms")
     terms = [Source(dataset=dataset, key=str(number), text=f"term {number}") for number in range(size)]
@@ -84,6 +75,8 @@ def _add_corpus(project: Project, size: int) -> None:
             Output(system=system, source=term, text=f"Definition number {term.key}.") for term in terms
         )
         Output.objects.bulk_create(outputs, batch_size=1000)
+    # As an upload does.
+    refresh_statistics(size, Source, Output)
 
 
 def _rate_in_advance(study: Study, ratings: int) -> None:
@@ -100,6 +93,7 @@ def _rate_in_advance(study: Study, ratings: int) -> None:
         )
         Rating.objects.bulk_create(made, batch_size=1000)
     if ratings:
+        refresh_statistics(ratings, Rating)
         recount_places(study)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from evalplatform.accounts.models import Project, User
 from evalplatform.corpus.models import Batch, Dataset, Output, Source
+from evalplatform.corpus.table_statistics import refresh_statistics
 from evalplatform.errors import Refusal
 from evalplatform.intake.abstracts import read_abstracts
 from evalplatform.intake.glossaries import read_glossary
@@ -106,6 +107,7 @@ def _create_sources(dataset: Dataset, batch: Batch, terms: list[Term], taken: se
         for source, term in zip(sources, terms, strict=True)
     ]
     Output.objects.bulk_create(outputs, _BATCH)
+    refresh_statistics(len(outputs), Source, Output)
 
 
 def start_support(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evalplatform.corpus.models import Batch, Output, Source
+from evalplatform.corpus.table_statistics import refresh_statistics
 from evalplatform.studies.models import Item, ItemOutput, Study
 
 LONGEST_TAG = 60
@@ -73,6 +74,7 @@ def store_items(study: Study, planned: list[PlannedItem], batch: Batch | None = 
         for output in outputs
     )
     ItemOutput.objects.bulk_create(links, batch_size=1000)
+    refresh_statistics(len(items), Item, ItemOutput)
     return items
 
 

@@ -11,6 +11,7 @@ from django.db.models import Prefetch
 from django.utils import timezone
 
 from evalplatform.accounts.models import User
+from evalplatform.corpus.table_statistics import refresh_statistics
 from evalplatform.studies.lifecycle import (
     DESIGN_FIELDS,
     close_study,
@@ -87,6 +88,7 @@ def simulate_study(study: Study, user: User | None = None) -> None:
             times = {"shown_at": now - took, "submitted_at": now}
             ratings.append(Rating(item=item, enrolment=rater, answers=answers, origin="simulated", **times))
     Rating.objects.bulk_create(ratings, batch_size=1000)
+    refresh_statistics(len(ratings), Rating)
     recount_places(study)
     close_study(study, user)
 

@@ -5,6 +5,8 @@ from typing import Any
 from django.db import connection
 from django.db.models import Model
 
+from evalplatform.corpus.table_statistics import refresh_statistics
+
 # One statement of many rows opens each index once, where `executemany` opens it for every row.
 ROWS_A_STATEMENT = 100
 ROWS_A_COPY = 2000
@@ -28,10 +30,13 @@ def insert_rows(
     target, remaining = f"{quoted(model._meta.db_table)} ({columns})", ((*row, *rest) for row in rows)
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql":
+            added = 0
             while chunk := list(islice(remaining, ROWS_A_COPY)):
+                added += len(chunk)
                 with cursor.cursor.copy(f"COPY {target} FROM STDIN") as copy:
                     for row in chunk:
                         copy.write_row(row)
+            refresh_statistics(added, model)
             return
         marks = f"({', '.join('?' * len(fields))})"
         while chunk := list(islice(remaining, ROWS_A_STATEMENT)):

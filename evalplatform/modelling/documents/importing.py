@@ -8,6 +8,7 @@ from typing import Any
 
 from evalplatform.accounts.models import Project, User
 from evalplatform.corpus.models import Batch, Dataset, Output, Segment, Source
+from evalplatform.corpus.table_statistics import refresh_statistics
 from evalplatform.errors import Refusal
 from evalplatform.intake.archives import NamedFile, unpack
 from evalplatform.intake.errors import quote
@@ -83,6 +84,7 @@ def _import_pairs(run: JobRun, pairs: list[DocumentPair]) -> None:
         with run.chunk():
             dataset = open_dataset(project, name, Dataset.Kind.DOCUMENTS)
             _store(dataset, _batch_id(run, len(fresh)), fresh[start : start + _PAIRS_A_CHUNK], splits)
+    refresh_statistics(len(fresh), Source, Segment, Output)
     sizes = Counter(splits[pair.article] for pair in fresh)
     summary = (
         f"Read {len(pairs):,} pairs of documents and added {len(fresh):,} "

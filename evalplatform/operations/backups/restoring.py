@@ -18,6 +18,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
 from evalplatform.accounts.models import Project, User
+from evalplatform.corpus.table_statistics import refresh_statistics
 from evalplatform.errors import Refusal
 from evalplatform.jobs.files import publish_files
 from evalplatform.jobs.models import Job
@@ -119,6 +120,7 @@ def _load_tables(read: Opener, manifest: Manifest) -> list[str]:
             if reader.load(tables[name], file) != manifest.rows[name]:
                 raise ValueError(f"rows of {name} are missing")
     connection.check_constraints()
+    refresh_statistics(sum(manifest.rows.values()), *tables.values())
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), list(tables.values())):
             cursor.execute(statement)

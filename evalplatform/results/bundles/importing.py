@@ -11,6 +11,7 @@ from django.utils import timezone
 from evalplatform.accounts.models import Project, User
 from evalplatform.corpus.models import Dataset, Output, Score, Segment, Source, System
 from evalplatform.corpus.segments import make_segments
+from evalplatform.corpus.table_statistics import refresh_statistics
 from evalplatform.errors import Refusal
 from evalplatform.results.bundles.contents import Bundle
 from evalplatform.studies.items import PlannedItem, store_items
@@ -59,6 +60,7 @@ def import_bundle(project: Project, bundle: Bundle, user: User | None = None) ->
         )
         _store_ratings(study, bundle, _store_items(study, bundle, sources, outputs))
         recount_places(study)
+        refresh_statistics(max(len(outputs), len(bundle.ratings)), Source, Output, Score, Item, Rating)
         study.events.create(text=mark, actor=user)
         rerun = create_study(
             project, f"{record.name[:190]} (rerun)", record.protocol_name, dataset, items_from=study, **design
