@@ -26,7 +26,7 @@ class BartStepper(Stepper):
         int8: bool = False,
     ) -> None:
         self.model = model
-        self.decoder = model.model.decoder
+        self.decoder = model.base_model.decoder
         self.heads: int = model.config.decoder_attention_heads
         self.prefix = tuple(decoder_prefix(model) if prefix is None else prefix)
         self.projections: BartProjections = projections_of(model, int8)
@@ -122,6 +122,10 @@ class BartStepper(Stepper):
         ]
         return torch.cat(mixed, dim=2)[0].transpose(0, 1).flatten(1)
 
+    def read(self, ids: Tensor, mask: Tensor) -> Tensor:
+        states: Tensor = self.model.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state
+        return states
+
     def keys_and_values(self, attention: Any, states: Tensor) -> Tensor:
         projected = (attention.k_proj(states), attention.v_proj(states))
         return torch.stack([part.unflatten(2, (self.heads, -1)).transpose(1, 2) for part in projected], dim=1)
@@ -131,7 +135,7 @@ class BartStepper(Stepper):
     ) -> Tensor:
         positions = self.decoder.embed_positions
         hidden: Tensor = self.decoder.layernorm_embedding(
-            embedded + positions.weight[position + positions.offset]
+            embedded + positions.weight[position + getattr(positions, "offset", 0)]
         )
         for index, (layer, project) in enumerate(
             zip(self.decoder.layers, self.projections.layers, strict=True)
@@ -150,7 +154,7 @@ class BartStepper(Stepper):
         memories = {}
         for group in _of_like_length(set(map(tuple, inputs))):
             ids, mask = pad_rows(group, self.model.device, value=self.model.config.pad_token_id)
-            states = self.model.model.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
+            states = self.read(ids, mask)
             layers = [self.keys_and_values(layer.encoder_attn, states) for layer in self.decoder.layers]
             for row, tokens in enumerate(group):
                 memories[tokens] = [layer[row : row + 1, :, :, : len(tokens)] for layer in layers]

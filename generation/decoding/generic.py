@@ -9,6 +9,7 @@ from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 
 from generation.decoding.bart import BartStepper
+from generation.decoding.led import LedStepper
 from generation.decoding.stepper import Stepper, decoder_prefix
 from generation.tokens import pad_rows
 
@@ -16,6 +17,8 @@ from generation.tokens import pad_rows
 def stepper_for(model: Any, inputs: Sequence[Sequence[int]], int8: bool = False) -> Stepper:
     if model.config.model_type == "bart":
         return BartStepper(model, inputs, int8=int8)
+    if model.config.model_type == "led":
+        return LedStepper(model, inputs)
     return (Seq2SeqStepper if model.config.is_encoder_decoder else CausalStepper)(model, inputs)
 
 

@@ -61,7 +61,7 @@ def projections_of(model: Any, int8: bool = False) -> BartProjections:
 
 def _prepare(model: Any, make: Callable[[Tensor, Tensor], Projection]) -> BartProjections:
     layers = []
-    for layer in model.model.decoder.layers:
+    for layer in model.base_model.decoder.layers:
         own, other = layer.self_attn, layer.encoder_attn
         fused = (own.q_proj, own.k_proj, own.v_proj)
         singles = (own.out_proj, other.q_proj, other.out_proj, layer.fc1, layer.fc2)

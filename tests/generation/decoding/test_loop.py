@@ -16,6 +16,7 @@ from generation.decoding.shortlist import repeating_tokens, shortlist
 from generation.decoding.stepper import Stepper, decoder_prefix
 from generation.devices import inference
 from generation.loading import load_model
+from generation.simplification.led import led_from_bart
 from tests.generation import tiny
 
 INPUTS = [[0, 5, 9, 11, 7, 4, 2], [0, 6, 2], [0, 8, 8, 10, 2]]
@@ -80,6 +81,14 @@ def test_search_equals_transformers_on_tiny_models(kind, options):
     model = tiny.make_model(kind, 12, spread=0.2)
     config = DecodingConfig(do_sample=False, min_new_tokens=2, max_new_tokens=10, **options)
     assert_same_as_transformers(model, INPUTS, config, end=3)
+
+
+# The longest input is just within half of the window of 12, and beyond half of the others.
+@pytest.mark.parametrize("window", [4, 10, 12, 32])
+def test_led_equals_transformers_within_its_window_and_beyond(window):
+    model = led_from_bart(tiny.make_model("bart", 12, spread=0.2), window, longest_input=32).eval()
+    config = DecodingConfig(do_sample=False, num_beams=3, min_new_tokens=2, max_new_tokens=10)
+    assert_same_as_transformers(model.requires_grad_(False), [*INPUTS, [0, 4, 5, 6, 7, 2]], config, end=3)
 
 
 @pytest.mark.model
