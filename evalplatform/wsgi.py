@@ -1,4 +1,5 @@
 import os
+import sys
 
 from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
@@ -7,3 +8,5 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalplatform.settings")
 application = get_wsgi_application()
 # Imports every view once, before the server forks, so that no rater's request waits for that.
 reverse("health")
+# After each query, the thread that stores ratings waits this long for one that is computing results.
+sys.setswitchinterval(0.0005)

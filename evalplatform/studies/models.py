@@ -79,6 +79,9 @@ class Study(models.Model):
     launched_at = models.DateTimeField(null=True, blank=True)
     closed_at = models.DateTimeField(null=True, blank=True)
 
+    # Not stored: see places.release_expired.
+    leases_are_checked = False
+
     class Meta:
         ordering = ["-pk"]
         verbose_name_plural = "studies"

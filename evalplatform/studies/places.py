@@ -44,6 +44,10 @@ def give_up_places(ratings: QuerySet[Rating]) -> None:
 
 
 def release_expired(study: Study) -> None:
+    """Looks once for all the ratings that share a lock, so it needs the study that `locked_study` gave."""
+    if study.leases_are_checked:
+        return
+    study.leases_are_checked = True
     if has_expired_lease(study):
         give_up_places(Rating.objects.filter(expires_at__lte=timezone.now(), enrolment__study=study))
 
