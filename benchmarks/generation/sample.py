@@ -56,9 +56,13 @@ _FINDINGS = (
 )
 
 
-def support_for(term: str, sentences: int) -> str:
+def findings_on(term: str, sentences: int) -> list[str]:
     findings = zip(range(sentences), cycle(_FINDINGS), strict=False)
-    return " ".join(finding.format(term=term, n=37 + 13 * index) for index, finding in findings)
+    return [finding.format(term=term, n=37 + 13 * index) for index, finding in findings]
+
+
+def support_for(term: str, sentences: int) -> str:
+    return " ".join(findings_on(term, sentences))
 
 
 def briefly_tuned_model() -> Path:

@@ -54,6 +54,10 @@ def load_embedder(reference: str) -> Embedder:
     return _shared(checkpoint)
 
 
+def forget_embeddings() -> None:
+    _shared.cache_clear()
+
+
 @lru_cache(maxsize=2)
 def _shared(checkpoint: Checkpoint) -> Embedder:
     return Embedder(checkpoint)
