@@ -1,6 +1,7 @@
 """Attention over keys and values that all the rows of an input share."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import torch
 from torch import Tensor
@@ -46,9 +47,16 @@ class Memories(list[Cache]):
         if not self._padded or 2 * len(queries) < len(self) * most:
             return None
         keys, values = self._padded[index]
-        places = [n * most + row for n, rows in enumerate(rows_of_input) for row in range(rows)]
-        spread = torch.tensor(places, device=queries.device)
+        spread = _places(tuple(rows_of_input), queries.device)
         padded = queries.new_zeros(len(self) * most, queries.shape[1]).index_copy(0, spread, queries)
         by_head = padded.view(len(self), most, keys.shape[1], -1).transpose(1, 2)
         mixed = attend(by_head, keys, values, self._mask)
         return mixed.transpose(1, 2).reshape(padded.shape).index_select(0, spread)
+
+
+@lru_cache(maxsize=4)
+def _places(rows_of_input: tuple[int, ...], device: torch.device) -> Tensor:
+    """Where each row lies once every input is padded to as many rows as the one with most."""
+    most = max(rows_of_input)
+    places = [n * most + row for n, rows in enumerate(rows_of_input) for row in range(rows)]
+    return torch.tensor(places, device=device)

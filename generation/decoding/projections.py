@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
-from torch.nn.functional import linear
+from torch.nn.functional import linear, pad
 
 from generation.errors import SettingsError
 
@@ -16,6 +16,7 @@ Projection = Callable[[Tensor], Tensor]
 
 # oneDNN chooses its layout for a number of rows. This one serves from 1 to 100 well.
 _TYPICAL_ROWS = 64
+_ROWS_A_BLOCK = 4
 
 
 class LayerProjections(NamedTuple):
@@ -88,8 +89,11 @@ def _packed(weight: Tensor, bias: Tensor) -> Projection:
     packed = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
 
     def project(rows: Tensor) -> Tensor:
-        projected: Tensor = torch.ops.mkldnn._linear_pointwise(rows, packed, bias, "none", [], "")
-        return projected
+        # oneDNN compiles and keeps megabytes of kernels for each number of rows, so it is given few.
+        spare = -len(rows) % _ROWS_A_BLOCK if len(rows) > 2 * _ROWS_A_BLOCK else 0
+        padded = pad(rows, (0, 0, 0, spare)) if spare else rows
+        projected: Tensor = torch.ops.mkldnn._linear_pointwise(padded, packed, bias, "none", [], "")
+        return projected[: len(rows)]
 
     return project
 

@@ -16,7 +16,10 @@ INPUTS = [[0, 5, 9, 11, 2], [0, 6, 2], [0, 7, 7, 8, 9, 10, 2]]
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_rows_that_branch_and_end_at_random_keep_their_own_past(seed):
+def test_rows_that_branch_and_end_at_random_keep_their_own_past(seed, monkeypatch):
+    if seed % 2:
+        # The way that a GPU copies.
+        monkeypatch.setattr("generation.decoding.history._MOST_SINGLE_COPIES", 0)
     model, chance = bart(0), random.Random(seed)
     with inference():
         stepper = BartStepper(model, INPUTS)
