@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 from pathlib import Path
@@ -86,6 +87,25 @@ def test_a_bin_file_gives_its_weights_but_runs_no_code(folders, tmp_path):
     torch.save({"x": Touches(tmp_path / "ran")}, folder / "pytorch_model.bin")
     with pytest.raises(ModelUnavailableError, match="could not be loaded"):
         load_model(str(folder), "causal")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("model_type", ["gpt2", "its-own"])
+def test_a_models_own_code_is_never_run(folders, tmp_path, monkeypatch, model_type):
+    # Left to itself, transformers would ask.
+    monkeypatch.setattr("builtins.input", lambda prompt: "y")
+    folder = shutil.copytree(folders["gpt2"], tmp_path / "custom")
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()\n")
+    classes = {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}
+    settings = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(
+        json.dumps(settings | {"model_type": model_type, "auto_map": classes})
+    )
+    if model_type == "gpt2":
+        assert type(load_model(str(folder), "causal").model).__name__ == "GPT2LMHeadModel"
+    else:
+        with pytest.raises(ModelUnavailableError, match="could not be loaded"):
+            load_model(str(folder), "causal")
     assert not (tmp_path / "ran").exists()
 
 

@@ -68,6 +68,13 @@ def test_journal_sentences_rank_high_duplicates_stay_and_a_short_pool_is_never_s
     ]
 
 
+def test_a_pool_is_scored_in_one_call_without_its_duplicates(controller, monkeypatch):
+    method, calls = controller("rerank-svm"), []
+    monkeypatch.setattr(method, "score", lambda texts: calls.append(texts) or list(range(len(texts))))
+    method.rerank([Output(text) for text in ("A long one.", "Short.", "A long one.", "Short.")])
+    assert calls == [["Short.", "A long one."]]
+
+
 @pytest.mark.parametrize(
     ("generator", "model", "settings"),
     [
