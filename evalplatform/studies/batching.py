@@ -7,6 +7,7 @@ one rater's failure is never another's, and an action must be safe to repeat.
 
 import fcntl
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -14,12 +15,15 @@ from pathlib import Path
 from threading import Condition
 from typing import Any, TypeVar
 
-from django.db import connection
+from django.db import DatabaseError, connection
+from psycopg.pq import TransactionStatus
 
 from evalplatform.studies.models import Study
 from evalplatform.studies.places import locked_study
 
 Result = TypeVar("Result")
+
+_LONGEST_TURN_SECONDS = 1
 
 
 @dataclass
@@ -56,6 +60,7 @@ def run_together(study_id: int, action: Callable[[Study], Result]) -> Result:
     if not entry.is_committed:
         with locked_study(study_id) as study:
             entry.result = action(study)
+            _require_intact()
     result: Result = entry.result
     return result
 
@@ -77,6 +82,7 @@ def _lead(line: _Line, study_id: int) -> None:
             batch = line.take_waiting()
             for entry in batch:
                 entry.result = entry.action(study)
+            _require_intact()
         for entry in batch:
             entry.is_committed = True
     except Exception:
@@ -91,14 +97,33 @@ def _lead(line: _Line, study_id: int) -> None:
             line.changed.notify_all()
 
 
+def _require_intact() -> None:
+    """After a database error that an action caught, the commit would silently be a rollback."""
+    is_aborted = connection.vendor == "postgresql" and (
+        connection.connection.info.transaction_status == TransactionStatus.INERROR
+    )
+    if connection.needs_rollback or is_aborted:
+        raise DatabaseError("A statement failed, so the transaction cannot be committed.")
+
+
 @contextmanager
 def _sqlite_turn() -> Iterator[None]:
-    """SQLite's own lock is polled for, so that a busy process could starve the others. This one wakes."""
+    """SQLite waits ever longer between tries for its lock, so a busy process could starve the others."""
     with ExitStack() as stack:
         if connection.vendor == "sqlite":
-            # Only fairness depends on it, so a folder that cannot be locked is no reason to fail.
+            # Only fairness depends on this lock, so where it cannot be had, SQLite's own decides.
             with suppress(OSError):
                 folder = os.open(Path(connection.settings_dict["NAME"]).parent, os.O_RDONLY)
                 stack.callback(os.close, folder)
-                fcntl.flock(folder, fcntl.LOCK_EX)
+                deadline = time.monotonic() + _LONGEST_TURN_SECONDS
+                while not _try_to_lock(folder) and time.monotonic() < deadline:
+                    time.sleep(0.0005)
         yield
+
+
+def _try_to_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

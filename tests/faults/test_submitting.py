@@ -1,6 +1,7 @@
 """When the database fails during a submit, the rater is told, keeps the answers and can send them again."""
 
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -10,7 +11,7 @@ from playwright.sync_api import expect
 
 from tests.crowd.steps import hidden_fields
 from tests.faults.full_disk import limit_files
-from tests.faults.raters import Rater, exported_ratings, plain_study
+from tests.faults.raters import Rater, acknowledged, exported_ratings, plain_study
 from tests.installation import wait_until
 
 pytestmark = pytest.mark.once
@@ -82,3 +83,30 @@ def test_postgresql_crashes_in_the_middle_of_a_submit(rater, move_to_postgresql,
     page.get_by_role("button", name="Save and continue").click()
     expect(page.get_by_text("1 saved so far")).to_be_visible(timeout=120_000)
     assert [row["quality"] for row in exported_ratings(site)] == [3]
+
+
+def test_postgresql_crashes_while_a_crowd_is_submitting(project, move_to_postgresql):
+    study = plain_study(project, sources=3, ratings_per_item=6)
+    raters = [Rater(study, f"r{number}") for number in range(6)]
+    site, database = move_to_postgresql()
+    site.serve()
+    for rater in raters:
+        rater.submit(site).raise_for_status()
+    with psycopg.connect(database.url) as blocker, ThreadPoolExecutor(len(raters)) as pool:
+        blocker.execute("LOCK studies_rating IN SHARE MODE")
+        sending = [pool.submit(rater.submit, site) for rater in raters]
+        wait_until(lambda: blocker.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchone(), "a write")
+        # Time for the others to line up behind it.
+        time.sleep(0.5)
+        database.stop()
+        blocker.close()
+    for future, rater in zip(sending, raters, strict=True):
+        assert_told_and_kept(future.result(), rater)
+
+    database.start()
+    with ThreadPoolExecutor(len(raters)) as pool:
+        assert set(pool.map(lambda rater: rater.submit(site).status_code, raters)) == {200}
+    assert sorted(row["quality"] for row in exported_ratings(site)) == sorted(
+        answers["quality"] for answers in acknowledged(raters).values()
+    )
+    assert len(acknowledged(raters)) == 12

@@ -1,17 +1,22 @@
 """Actions that share a transaction, on real threads and connections."""
 
+import fcntl
+import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
-from django.db import OperationalError, connection, transaction
+from django.db import DatabaseError, OperationalError, connection, transaction
 
 from evalplatform.errors import Refusal
 from evalplatform.studies import batching
 from evalplatform.studies.batching import run_together
 from evalplatform.studies.models import Study, StudyEvent
 from evalplatform.studies.places import locked_study
+from evalplatform.studies.plain_sql import select
 from tests.factories import make_study
 
 NAMES = ["a", "b", "c", "d"]
@@ -108,3 +113,30 @@ def test_inside_the_callers_transaction_an_action_shares_its_fate(study):
         assert noted() == ["a"]
         transaction.set_rollback(True)
     assert noted() == []
+
+
+def test_an_error_that_an_action_swallows_is_no_acknowledgement(study):
+    def careless(study):
+        with suppress(DatabaseError):
+            study.events.create(text=None)
+
+    futures = in_one_batch(study, [note("a"), careless])
+    assert isinstance(futures[1].exception(), DatabaseError)
+    assert (futures[0].result()[0], noted()) == ("a", ["a"])
+
+
+def test_a_process_that_is_stuck_in_its_turn_stops_no_other(study, monkeypatch):
+    monkeypatch.setattr(batching, "_LONGEST_TURN_SECONDS", 0.01)
+    folder = os.open(Path(connection.settings_dict["NAME"]).parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        run_together(study.pk, note("a"))
+    finally:
+        os.close(folder)
+    assert noted() == ["a"]
+
+
+def test_kept_cursors_follow_a_new_connection(study):
+    for _ in range(2):
+        assert select("SELECT COUNT(*) FROM studies_study WHERE id = %s", study.pk) == [(1,)]
+        connection.close()
