@@ -13,7 +13,7 @@ from evalplatform.studies.eligibility import (
     why_no_item,
 )
 from evalplatform.studies.models import Enrolment, Item, Rating, Study, Visit
-from evalplatform.studies.places import release_expired
+from evalplatform.studies.places import give_up_places, release_expired
 from evalplatform.studies.quality import judge_effort
 from evalplatform.studies.queries import first_open_item, tally, unanswered_ratings
 from evalplatform.studies.training import next_training_item
@@ -22,6 +22,9 @@ from evalplatform.studies.visits import locked_visit
 Stage = Enrolment.Stage
 # An item to rate, a page to get through first, or the end.
 Turn = Rating | Stage | NoWork
+
+# As many HITs as an MTurk worker can accept at once.
+MOST_OPEN_TASKS = 25
 
 _ENDINGS = {
     Stage.DECLINED: NoWork.DECLINED,
@@ -101,6 +104,7 @@ def _next_item(visit: Visit) -> Turn:
         if isinstance(claimed, NoWork):
             return _end(visit, claimed)
         held += claimed
+        _give_up_oldest_tasks(visit, own)
     if held[0].shown_at is None:
         held[0].shown_at = timezone.now()
         held[0].save(update_fields=["shown_at"])
@@ -121,6 +125,14 @@ def _claim(visit: Visit, released: list[Rating]) -> list[Rating] | NoWork:
         return obstacle
     allowed = items_allowed(visit) if wanted > 1 else None
     return claim_items(visit, min(wanted, allowed or wanted), released) or why_no_item(visit.enrolment)
+
+
+def _give_up_oldest_tasks(visit: Visit, earlier: list[Rating]) -> None:
+    """Made-up assignment ids must not let one person hold a whole study. A late answer is still stored."""
+    holders = [rating.visit_id for rating in earlier if rating.holds_place and rating.visit_id != visit.pk]
+    tasks = list(dict.fromkeys(holders))
+    if oldest := tasks[: 1 - MOST_OPEN_TASKS]:
+        give_up_places(visit.enrolment.ratings.filter(state=Rating.State.HELD, visit__in=oldest))
 
 
 def _obstacle(visit: Visit) -> NoWork | None:

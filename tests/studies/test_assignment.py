@@ -14,7 +14,7 @@ from evalplatform.studies.plain_sql import select
 from evalplatform.studies.queries import OPEN_ITEM, OPEN_ITEM_OF_NEW_SOURCE
 from evalplatform.studies.quotas import change_rules, retire_item
 from evalplatform.studies.submitting import report_item, submit_rating
-from evalplatform.studies.turns import next_turn, progress_of
+from evalplatform.studies.turns import MOST_OPEN_TASKS, next_turn, progress_of
 from evalplatform.studies.visits import release_visit
 from tests.factories import make_study
 from tests.studies.raters import (
@@ -255,3 +255,14 @@ def test_no_order_of_events_breaks_a_cap_repeats_a_term_or_loses_an_answer(proje
         assert set(Rating.objects.submitted().values_list("pk", flat=True)) == acknowledged
         assert set(Counter(Rating.objects.values_list("enrolment", "item__source")).values()) <= {1}
         transaction.set_rollback(True)
+
+
+def test_one_person_holds_only_so_many_tasks_and_a_late_answer_is_still_stored(project):
+    study = make_study(project, "plain", 40, ONE_SYSTEM, protocol_text=PLAIN, ratings_per_item=1)
+    visits = [enter(study, "a", f"task {number}", size=1) for number in range(MOST_OPEN_TASKS + 1)]
+    turns = [first_turn(visit) for visit in visits]
+    held = Rating.objects.filter(state=Rating.State.HELD)
+    assert set(held.values_list("visit", flat=True)) == {visit.pk for visit in visits[1:]}
+    stored, _ = submit_rating(visits[0], turns[0].number, {"quality": 2})
+    assert (stored.state, stored.is_surplus) == (Rating.State.SUBMITTED, False)
+    assert miscounted_items(study) == []
