@@ -62,6 +62,10 @@ class Stack(ExitStack):
 
     def options(self, name):
         environment = {key: self.moved(value) for key, value in self.services[name]["environment"].items()}
+        if name == "worker":
+            # As on another machine: it shares the database, the broker and the files, and nothing else.
+            environment["EVALPLATFORM_HOME"] = str(self.folder / "elsewhere")
+            environment["EVALPLATFORM_STORAGE"] = str(self.folder / "data/files")
         # As an admin would in .env, to see each request and job.
         environment["EVALPLATFORM_LOG_LEVEL"] = "info"
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
@@ -150,6 +154,10 @@ def test_the_containers_commands_serve_a_study_over_https_and_run_its_jobs(stack
 
         wait_until(lambda: '"state": "done"' in workers[0].log, "the job")
         stack.wait_for_health("worker", workers[0])
+        pairs = stack.folder / "pairs.csv"
+        pairs.write_text("pair_id,sent_id,complex,simple\n1,0,Fog descends.,['Fog falls.']\n")
+        assert "added 1" in stack.evalplatform("import_documents", pairs, "--dataset=Pairs")
+        assert '"kind": "import-documents"' in workers[0].log
         assert [each.stop() for each in (web, *workers)] == [0, 0, 0]
         assert http.get(last_page).status_code == 502
 
