@@ -84,7 +84,8 @@ def _import_pairs(run: JobRun, pairs: list[DocumentPair]) -> None:
         with run.chunk():
             dataset = open_dataset(project, name, Dataset.Kind.DOCUMENTS)
             _store(dataset, _batch_id(run, len(fresh)), fresh[start : start + _PAIRS_A_CHUNK], splits)
-    refresh_statistics(len(fresh), Source, Segment, Output)
+    sentences = sum(len(paragraph) for pair in fresh for paragraph in pair.paragraphs)
+    refresh_statistics(sentences, Source, Segment, Output)
     sizes = Counter(splits[pair.article] for pair in fresh)
     summary = (
         f"Read {len(pairs):,} pairs of documents and added {len(fresh):,} "

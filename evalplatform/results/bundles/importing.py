@@ -60,7 +60,8 @@ def import_bundle(project: Project, bundle: Bundle, user: User | None = None) ->
         )
         _store_ratings(study, bundle, _store_items(study, bundle, sources, outputs))
         recount_places(study)
-        refresh_statistics(max(len(outputs), len(bundle.ratings)), Source, Output, Score, Item, Rating)
+        tables = (Source, Segment, Output, Score, Item, Participant, Enrolment, Rating)
+        refresh_statistics(max(len(segments), len(outputs), len(bundle.ratings)), *tables)
         study.events.create(text=mark, actor=user)
         rerun = create_study(
             project, f"{record.name[:190]} (rerun)", record.protocol_name, dataset, items_from=study, **design
