@@ -61,6 +61,8 @@ class Command(ProjectCommand):
             change_rules(study, **_given(options, RULE_FLAGS))
         elif action == "dry-run":
             study = dry_run(study)
+        if action == "close":
+            self.stderr.write("If you recruit on MTurk or Prolific, stop that too: closing does not.")
         self._show(study)
 
     def _show(self, study: Study) -> None:
