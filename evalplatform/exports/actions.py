@@ -54,5 +54,7 @@ def export_study(
     return result
 
 
-def export_dataset(dataset: Dataset, table: str, format: str = "csv") -> Download:
-    return download(DATASET_TABLES[table](dataset), format)
+def export_dataset(dataset: Dataset, table: str, format: str = "csv", user: User | None = None) -> Download:
+    result = download(DATASET_TABLES[table](dataset), format)
+    dataset.events.create(text=f"Exported the {table.replace('-', ' ')}.", actor=user)
+    return result

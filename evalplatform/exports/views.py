@@ -56,7 +56,9 @@ def dataset_table(
     if table not in DATASET_TABLES or format not in FORMATS:
         raise Http404
     try:
-        return export_dataset(get_object_or_404(project.datasets, pk=dataset), table, format).as_response()
+        return export_dataset(
+            get_object_or_404(project.datasets, pk=dataset), table, format, user_of(request)
+        ).as_response()
     except Refusal as refusal:
         messages.error(request, str(refusal))
         return redirect("exports:index", project.slug)

@@ -55,12 +55,11 @@ def server(request: HttpRequest) -> HttpResponse:
 
 @project_view(Role.ADMIN)
 def audit_log(request: HttpRequest, project: Project) -> HttpResponse:
-    events = StudyEvent.objects.filter(study__project=project).select_related("actor", "study")
+    events = StudyEvent.objects.filter(Q(study__project=project) | Q(dataset__project=project))
     if words := request.GET.get("q", "").strip():
-        events = events.filter(
-            Q(text__icontains=words) | Q(study__name__icontains=words) | Q(actor__username__iexact=words)
-        )
-    page = paginate(request, events.defer("study__protocol_text"))
+        named = Q(study__name__icontains=words) | Q(dataset__name__icontains=words)
+        events = events.filter(Q(text__icontains=words) | named | Q(actor__username__iexact=words))
+    page = paginate(request, events.select_related("actor", "study", "dataset").defer("study__protocol_text"))
     return render(request, "operations/audit.html", {"page": page, "words": words})
 
 

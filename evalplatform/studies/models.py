@@ -98,9 +98,10 @@ class Study(models.Model):
 
 
 class StudyEvent(models.Model):
-    """The study's log: launches, changed rules, exclusions."""
+    """The study's log: launches, changed rules, exclusions. A dataset's export has no study."""
 
-    study = models.ForeignKey(Study, models.CASCADE, related_name="events")
+    study = models.ForeignKey(Study, models.CASCADE, null=True, related_name="events")
+    dataset = models.ForeignKey(Dataset, models.CASCADE, null=True, blank=True, related_name="events")
     text = models.TextField()
     actor = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     at = models.DateTimeField(default=timezone.now)

@@ -5,12 +5,14 @@ from io import StringIO
 
 import pytest
 from django.core.management import call_command
+from django.urls import reverse
 from django.utils import timezone
 
 from evalplatform.accounts.models import User
 from evalplatform.crowd import ledger
 from evalplatform.crowd.admission import admit
 from evalplatform.errors import Refusal
+from evalplatform.exports.actions import export_dataset
 from evalplatform.jobs.models import Worker
 from evalplatform.jobs.recovery import report_alive
 from evalplatform.studies.exclusions import exclude_rater
@@ -72,8 +74,12 @@ def test_the_audit_log_has_launches_exclusions_payments_and_exports_of_its_own_p
     entry.save()
     ledger.mark_paid(recruitment, [entry.pk], admin)
     client.get(f"{study.get_absolute_url()}export/ratings.csv")
+    client.get(reverse("exports:dataset-table", args=[project.slug, study.dataset_id, "outputs", "csv"]))
+    export_dataset(outsider.memberships.get().project.datasets.get(), "outputs")
 
-    events = client.get("/p/plain-words/audit/").context["page"]
+    dataset_export, *events = client.get("/p/plain-words/audit/").context["page"]
     assert [event.text.split()[0] for event in events] == ["Exported", "Paid", "Excluded", "Launched"]
+    assert (dataset_export.text, dataset_export.actor) == ("Exported the outputs.", admin)
+    assert dataset_export.dataset == study.dataset
     assert {event.actor for event in events} == {admin}
     assert len(client.get("/p/plain-words/audit/?q=too+FAST").context["page"]) == 1

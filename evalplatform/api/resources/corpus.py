@@ -49,7 +49,7 @@ class Datasets(ReadableResource):
     def export(self, request: Request, pk: str) -> HttpResponseBase:
         """All of the dataset's outputs or scores, as one streamed file."""
         return export_dataset(
-            self.get_object(), **self.read(DatasetExportQuery, request.query_params)
+            self.get_object(), **self.read(DatasetExportQuery, request.query_params), user=self.user
         ).as_response()
 
 
