@@ -24,6 +24,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "evalplatform needs Python 3.11 or newer: try make PYTHON=python3.11")'
+	@echo "Installing into .venv. With torch, that takes a few minutes."
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[generation,dev]"
 	$(BIN)/evalplatform install_spacy_model || echo "Going on without spaCy's model: the complexity measures will use their fallback."

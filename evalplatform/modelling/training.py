@@ -116,7 +116,17 @@ def train(run: JobRun) -> dict[str, Any]:
     with run.chunk():
         TrainedModel.objects.filter(pk=model.pk).update(manifest=stored)
         run.save_result(curves=curves_of(manifest.curve))
-    return {"model": model.name, "metrics": stored["metrics"], "summary": f"{model.name} is trained."}
+    return {
+        "model": model.name,
+        "metrics": stored["metrics"],
+        "summary": _summary(model.name, stored["metrics"]),
+    }
+
+
+def _summary(name: str, metrics: dict[str, float | None]) -> str:
+    labels = {"macro_f1": "macro F1", "accuracy": "accuracy", "validation_loss": "validation loss"}
+    figures = [f"{label} {metrics[key]:.3f}" for key, label in labels.items() if metrics.get(key) is not None]
+    return f"{name} is trained." + (f" Held out: {', '.join(figures)}." if figures else "")
 
 
 def _definition_data(run: JobRun, seed: int) -> TrainingData[Any]:

@@ -84,6 +84,9 @@ def test_the_definitions_tutorial(follow):
     assert "| Journal − news (Style) |" in printed["score_tables"]
     assert {study.items.filter(kind="regular").count() for study in Study.objects.all()} == {3 * 3 * 2}
     assert "rerank-svm" in printed["analyze"]
+    assert re.fullmatch(
+        r"gedi is trained. Held out: accuracy \d\.\d{3}, validation loss [\d.]+\n", printed["train"]
+    )
 
 
 def test_the_simplification_tutorial(follow, bag_of_words):  # noqa: F811

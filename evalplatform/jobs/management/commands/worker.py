@@ -1,10 +1,11 @@
 import os
 import signal
 import socket
+import warnings
 from argparse import ArgumentParser
 from typing import Any, NoReturn
 
-from celery.exceptions import WorkerTerminate
+from celery.exceptions import SecurityWarning, WorkerTerminate
 from celery.signals import worker_ready
 
 from evalplatform.celery import app
@@ -39,6 +40,10 @@ class Command(InstallationCommand):
             if not busy.locked():
                 resend_waiting_jobs(queues)
 
+        # Celery's own warning is long, and names an option that this command does not have.
+        warnings.filterwarnings("ignore", category=SecurityWarning)
+        if os.geteuid() == 0:
+            self.stderr.write("This worker runs as root. On a server, use an ordinary account.")
         forget_dead_workers()
         _stop_at_once_on_signals()
         # Again, because Celery puts handlers of its own in place as it starts.
