@@ -1,5 +1,6 @@
 """The OpenAPI description of the API."""
 
+import threading
 from functools import cache
 from typing import Any
 
@@ -28,11 +29,13 @@ _REFUSED = {
     "description": "400: refused. 401: no valid token. 403: a read-only token. 404: not in the project.",
     "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}},
 }
+# The settings are patched globally, and the first thread to finish would take them from the others.
+_building = threading.Lock()
 
 
 @cache
 def build_schema() -> dict[str, Any]:
-    with patched_settings(_SETTINGS):
+    with _building, patched_settings(_SETTINGS):
         schema = SchemaGenerator().get_schema(public=True)
     schema["components"]["schemas"]["Error"] = _ERROR
     for operations in schema["paths"].values():

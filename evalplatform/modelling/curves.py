@@ -4,8 +4,10 @@ import io
 import math
 import time
 from collections.abc import Iterable
+from typing import Any
 
 from evalplatform.jobs.run import JobRun
+from evalplatform.web.drawing import drawing
 from generation.training.interface import Progress
 
 SAVE_EVERY_SECONDS = 3
@@ -62,22 +64,24 @@ def _thinned(curves: Curves) -> Curves:
 
 def draw_curve(curve: dict) -> bytes:
     """One stage's losses as an SVG image."""
-    from matplotlib.figure import Figure  # It takes most of a second to import.
+    image = io.BytesIO()
+    with drawing((5.6, 3)) as figure:
+        _plot_losses(figure.subplots(), curve)
+        figure.savefig(image, format="svg", metadata={"Date": None})
+    return image.getvalue()
+
+
+def _plot_losses(axes: Any, curve: dict) -> None:
     from matplotlib.ticker import MaxNLocator
 
-    figure = Figure(figsize=(5.6, 3), layout="constrained")
-    axes = figure.subplots()
     for line, label, style in (
         ("train", "Training", {"color": "#6f93c9", "linewidth": 1.2}),
         ("validation", "Validation", {"color": "#b4500f", "linewidth": 2, "marker": "o", "markersize": 4}),
     ):
         if curve[line]:
-            axes.plot(*zip(*curve[line], strict=True), label=label, **style)  # type: ignore[arg-type]
+            axes.plot(*zip(*curve[line], strict=True), label=label, **style)
     axes.set(xlabel="Step", ylabel="Loss")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="#e5e7eb")
     axes.legend(frameon=False)
-    image = io.BytesIO()
-    figure.savefig(image, format="svg", metadata={"Date": None})
-    return image.getvalue()

@@ -1,11 +1,11 @@
 """A figure as a recipe, and its rendering as SVG, PDF or PNG."""
 
 import io
-import threading
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+
+from evalplatform.web.drawing import drawing
 
 CONTENT_TYPES = {"svg": "image/svg+xml", "pdf": "application/pdf", "png": "image/png"}
 # Okabe and Ito's colours stay apart for colour-blind readers; markers repeat the distinction.
@@ -31,9 +31,6 @@ STYLE = {
 }
 UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
-# Matplotlib's settings are global, and the web server has threads.
-_drawing = threading.Lock()
-
 
 @dataclass(frozen=True)
 class Figure:
@@ -50,13 +47,8 @@ class Figure:
 
 
 def render(figure: Figure, format: str, *, stamp: str = "") -> bytes:
-    # Matplotlib takes most of a second to import, and only figures need it.
-    import matplotlib.figure
-
     buffer = io.BytesIO()
-    with _drawing, matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
-        canvas = matplotlib.figure.Figure(figsize=(WIDTH, figure.height), layout="constrained")
+    with drawing((WIDTH, figure.height), STYLE) as canvas:
         figure.draw(canvas)
         if stamp:
             canvas.suptitle(stamp, x=0.99, ha="right", fontsize=9, color="#8a4b00")
