@@ -1,4 +1,6 @@
 import logging
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -65,6 +67,20 @@ def connect_to_broker() -> Any:
     if settings.CELERY_BROKER_URL.startswith("redis"):
         options |= {"socket_connect_timeout": 2, "socket_timeout": 2}
     return app.connection_for_write(connect_timeout=2, transport_options=options)
+
+
+def declare_queues(queues: Iterable[str]) -> None:
+    """On a new SQLite broker, Celery would crash a worker whose queue another was making just then."""
+    if not settings.CELERY_BROKER_URL.startswith("sqla+"):
+        return
+    from sqlalchemy.exc import IntegrityError, OperationalError
+
+    for queue in queues:
+        # Each of the two tables, and the queue's row, can be lost to a rival once.
+        for _ in range(4):
+            with suppress(IntegrityError, OperationalError), connect_to_broker() as broker:
+                broker.channel().queue_declare(queue)
+                break
 
 
 def _send(job_id: int, queue: str) -> None:

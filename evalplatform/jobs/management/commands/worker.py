@@ -9,6 +9,7 @@ from celery.exceptions import SecurityWarning, WorkerTerminate
 from celery.signals import worker_ready
 
 from evalplatform.celery import app
+from evalplatform.jobs.actions import declare_queues
 from evalplatform.jobs.heartbeat import Heartbeat
 from evalplatform.jobs.models import Queue, Worker
 from evalplatform.jobs.recovery import Lookout, forget_dead_workers, report_alive, resend_waiting_jobs
@@ -45,6 +46,7 @@ class Command(InstallationCommand):
         if os.geteuid() == 0:
             self.stderr.write("This worker runs as root. On a server, use an ordinary account.")
         forget_dead_workers()
+        declare_queues(queues)
         _stop_at_once_on_signals()
         # Again, because Celery puts handlers of its own in place as it starts.
         worker_ready.connect(_stop_at_once_on_signals)
