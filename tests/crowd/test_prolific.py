@@ -1,11 +1,14 @@
+import socket
 import time
 from collections import Counter
 from decimal import Decimal
 
 import pytest
 
+from evalplatform.crowd.endpoints import prolific_keys_url
 from evalplatform.crowd.ledger import approval_list
 from evalplatform.crowd.money import spent
+from evalplatform.crowd.prolific import signatures
 from evalplatform.crowd.prolific.export import read_export
 from evalplatform.intake.errors import IntakeError
 from evalplatform.studies.catalogue import find_protocol
@@ -118,6 +121,24 @@ def test_a_participant_is_told_to_reload_when_the_keys_cannot_be_fetched(study, 
     assert "Please reload" in client.get(address).text
 
     prolific.is_down = False
+    assert client.get(address).status_code == 303
+
+
+def test_a_key_server_that_hangs_is_waited_for_once_and_tried_again_later(
+    study, prolific, client, monkeypatch
+):
+    recruit_on_prolific(study, prolific, workspace_id=WORKSPACE)
+    monkeypatch.setattr(signatures, "FETCH_SECONDS", 0.05)
+    store, address = signatures._key_store(prolific_keys_url()), prolific.address_for(1, signed=True)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        store.uri = f"http://127.0.0.1:{silent.getsockname()[1]}/"
+        assert "Please reload" in client.get(address).text
+    store.uri, store.timeout = prolific_keys_url(), 30
+
+    assert "Please reload" in client.get(address).text
+    assert prolific.key_requests == 0
+
+    store._paused_until -= signatures.PAUSE_SECONDS
     assert client.get(address).status_code == 303
 
 

@@ -1,7 +1,9 @@
 """Prolific's secure study addresses, which carry a signed token."""
 
 import logging
+import time
 from functools import cache
+from typing import Any
 
 import jwt
 
@@ -11,6 +13,8 @@ from evalplatform.errors import Refusal
 logger = logging.getLogger(__name__)
 
 CLOCK_SLACK_SECONDS = 60
+FETCH_SECONDS = 5.0
+PAUSE_SECONDS = 30.0
 _INVALID = "This link has expired or was not made by Prolific. Please open the study again from Prolific."
 
 
@@ -33,6 +37,23 @@ def check_signature(token: str, address: str, expected: dict[str, str]) -> None:
         raise Refusal(_INVALID)
 
 
+class _KeyStore(jwt.PyJWKClient):
+    """Arrivals wait in line for a fetch, so a server that hangs would take every thread from the raters."""
+
+    _paused_until = 0.0
+
+    def fetch_data(self) -> Any:
+        started = time.monotonic()
+        if started < self._paused_until:
+            raise jwt.PyJWKClientConnectionError("the last request hung, so none is sent for now")
+        try:
+            return super().fetch_data()
+        except jwt.PyJWKClientConnectionError:
+            if time.monotonic() - started > self.timeout / 2:
+                self._paused_until = time.monotonic() + PAUSE_SECONDS
+            raise
+
+
 @cache
 def _key_store(url: str) -> jwt.PyJWKClient:
-    return jwt.PyJWKClient(url, lifespan=3600, timeout=5)
+    return _KeyStore(url, lifespan=3600, timeout=FETCH_SECONDS)
