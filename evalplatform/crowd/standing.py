@@ -1,10 +1,10 @@
 """Where a recruitment stands: its people, its money, and what needs attention."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from evalplatform.crowd.demand import assignments_on_offer, hits_of, tasks_needed
 from evalplatform.crowd.models import LedgerEntry, Recruitment, Submission

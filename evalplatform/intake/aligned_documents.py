@@ -225,11 +225,12 @@ def _list(text: str, column: str, kind: type) -> list[Any]:
     """A list as Python prints it, or as JSON. Nothing in it is run."""
     if len(text) > LONGEST_LIST:
         raise IntakeError(f"{column} may have at most {LONGEST_LIST:,} characters")
+    # Python warns of odd escapes in what it parses. catch_warnings is not safe among threads.
+    warnings.filterwarnings("ignore", module="<unknown>")
     parsers: tuple[Callable[[str], Any], ...] = (json.loads, ast.literal_eval)
     for parse in parsers:
         try:
-            with warnings.catch_warnings(action="ignore"):
-                value = parse(text)
+            value = parse(text)
         except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             continue
         if isinstance(value, list) and all(isinstance(item, kind) for item in value):

@@ -77,12 +77,11 @@ def _check_size(path: Path, name: str) -> None:
 def _open(path: Path, name: str) -> Iterator[Any]:
     import openpyxl  # Slow to import, and most files are not workbooks.
 
+    # A lasting filter, because catch_warnings is not safe among threads.
+    warnings.filterwarnings("ignore", module="openpyxl")
     with path.open("rb") as file:
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                workbook = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-            yield workbook
+            yield openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         except IntakeError:
             raise
         except Exception as error:  # openpyxl lets the errors of zip, XML and its own checks out.

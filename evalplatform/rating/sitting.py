@@ -1,9 +1,9 @@
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from django.http import HttpResponseRedirect
 from django.urls import reverse
+from django.utils.functional import cached_property
 
 from evalplatform.studies.models import Enrolment, Rating, Visit
 from evalplatform.studies.protocols.schema import Protocol

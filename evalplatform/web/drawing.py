@@ -16,6 +16,6 @@ def drawing(size: tuple[float, float], style: dict[str, Any] | None = None) -> I
         # Matplotlib takes most of a second to import, and only figures need it.
         import matplotlib.figure
 
-        with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
-            warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
+        warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
+        with matplotlib.rc_context(style):  # type: ignore[arg-type]
             yield matplotlib.figure.Figure(figsize=size, layout="constrained")

@@ -1,7 +1,7 @@
-from functools import cached_property
 from typing import Any
 
 from django.db.models import Prefetch
+from django.utils.functional import cached_property
 from django_filters import BooleanFilter, CharFilter, FilterSet
 from django_filters.widgets import BooleanWidget
 from drf_spectacular.utils import extend_schema
