@@ -8,8 +8,9 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,9 +22,23 @@ class NotInstalled(Exception):
     pass
 
 
+def _own_ports() -> Iterator[int]:
+    """Below those that the system hands out, and apart for each test process, so none is taken meanwhile."""
+    worker = os.environ.get("PYTEST_XDIST_WORKER")
+    first = 20_000 + 500 * (int(worker.removeprefix("gw")) % 24 + 1 if worker else 0)
+    # Starting anywhere keeps two runs on one machine apart too.
+    return islice(cycle(range(first, first + 500)), os.getpid() * 101 % 500, None)
+
+
+_PORTS = _own_ports()
+
+
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    for port in islice(_PORTS, 500):
+        with suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise RuntimeError("No port is free.")
 
 
 class Server:

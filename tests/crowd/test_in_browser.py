@@ -12,7 +12,6 @@ from tests.crowd.stand_ins.prolific import WORKSPACE, export_of, ids
 from tests.crowd.steps import recruit, statuses
 
 pytestmark = [pytest.mark.browser, pytest.mark.once, pytest.mark.django_db(transaction=True)]
-expect.set_options(timeout=30_000)
 KEEPS_A_COOKIE = """() => {
     document.cookie = "probe=1; SameSite=None; Secure";
     return document.cookie.includes("probe");
