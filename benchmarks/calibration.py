@@ -24,13 +24,17 @@ FOUR_POINTS = Scale((1, 2, 3, 4), (0.14, 0.21, 0.25, 0.40))
 
 @dataclass(frozen=True)
 class Scenario:
-    """`variances` are shares of the answers' variance. `ratings` stops collection early."""
+    """`variances` are shares of the answers' variance. `ratings` stops collection early.
+
+    `is_linear` has the mixed model take the answers as points.
+    """
 
     name: str
     design: Design
     scale: Scale
     variances: Variances
     ratings: int | None = None
+    is_linear: bool = False
 
     @property
     def question(self) -> Question:
@@ -85,7 +89,8 @@ SCENARIOS = [
 def rejections(ratings: Ratings, scenario: Scenario, *, with_model: bool) -> dict[str, bool]:
     """Whether each method rejects for one pair of systems, and for any pair after Holm."""
     question, found = scenario.question, {}
-    fit = fit_mixed(ratings, question) if with_model else None
+    modelled = Question("answer", "interval") if scenario.is_linear else question
+    fit = fit_mixed(ratings, modelled) if with_model else None
     methods = scenario.methods | ({"mixed": Method("mixed")} if fit and fit.converged else {})
     for name, method in methods.items():
         comparisons = compare_systems(ratings, question, method, fit)
@@ -138,6 +143,7 @@ def main() -> None:
     parser.add_argument(
         "--mixed", type=int, default=0, metavar="N", help="also fit a model in the first N runs"
     )
+    parser.add_argument("--linear", action="store_true", help="make that model the linear one")
     parser.add_argument(
         "--alpha", type=int, default=0, metavar="N", help="also check alpha's interval in N runs"
     )
@@ -150,7 +156,7 @@ def main() -> None:
     if not scenarios or options.runs < 1:
         parser.error("there is nothing to simulate")
     for scenario in scenarios:
-        rates = false_positive_rates(scenario, options.runs, options.mixed)
+        rates = false_positive_rates(replace(scenario, is_linear=options.linear), options.runs, options.mixed)
         print(scenario.name)
         for name, (rejected, tried) in rates.items():
             print(f"  {name:<22}{rejected / tried:7.2%} of {tried:,}")

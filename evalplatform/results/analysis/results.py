@@ -15,7 +15,7 @@ from evalplatform.stats.compare import Method
 from evalplatform.stats.contrasts import Comparison
 from evalplatform.stats.describe import Bin, Summary
 from evalplatform.stats.mixed.fit import MixedFit
-from evalplatform.stats.mixed.model import fit_mixed
+from evalplatform.stats.mixed.model import ROUGH_WARNING, fit_mixed, is_rough
 from evalplatform.stats.raters import RaterProfile, profile_raters
 from evalplatform.stats.ratings import Question, Ratings, by_cell, cross, rows_by_cell
 
@@ -135,6 +135,7 @@ class QuestionResults:
             *self.doubts,
             self.fallback and f"{self.question.name}: {self.fallback}",
             self.fit.caveat if self.fit else "",
+            f"{self.question.name}: {ROUGH_WARNING}" if self.fit and is_rough(self.ratings, self.fit) else "",
             compare.INDEPENDENCE_WARNING if published else "",
             compare.ONE_SIDED_WARNING if self.method.one_sided else "",
         ]

@@ -17,6 +17,10 @@ MOST_DENSE_LEVELS = 3000
 MOST_ORDINAL_ANSWERS = 20
 FEW_LEVELS = 5
 INTERACTION = "source:system"
+ROUGH_WARNING = (
+    "With so few yes/no answers for each output or rater, the mixed model's p-values can be too small. "
+    "Check them against the paired test."
+)
 
 
 def family_for(ratings: Ratings, question: Question) -> Family:
@@ -51,7 +55,7 @@ def fit_mixed(
             return replace(fit, problem=problem)
     factors = _random_factors(ratings, with_interaction, notes)
     fit = replace(fit, n=len(ratings), notes=notes)
-    if fit.family == "logistic" and any(len(ratings) < 4 * codes.max() for codes in factors.values()):
+    if fit.family == "logistic" and _are_sparse(factors):
         notes.append("With so few yes/no answers for each output or rater, Laplace's approximation is rough.")
     if not factors:
         return replace(fit, problem="No model was fitted: no source, output or rater repeats.")
@@ -74,6 +78,15 @@ def fit_mixed(
         if sd < 1e-3 * largest
     ]
     return fit
+
+
+def is_rough(ratings: Ratings, fit: MixedFit) -> bool:
+    """Whether `ROUGH_WARNING` applies. An ordinal model of two answers is a logistic one."""
+    return len(fit.thresholds) == 1 and _are_sparse(_random_factors(ratings, False, []))
+
+
+def _are_sparse(factors: dict[str, Codes]) -> bool:
+    return any(len(codes) < 4 * codes.max() for codes in factors.values())
 
 
 def _estimate(

@@ -12,6 +12,7 @@ from evalplatform.results.bundles.reading import differences
 from evalplatform.results.selection import analyse_study
 from evalplatform.studies.exclusions import exclude_rater
 from tests.results.studies import merged_study, pairwise_study, varied_study, words
+from tests.stats.mixed.test_models import ROWS
 from tests.stats.samples import as_printed
 
 HEADER = "rater,source_id,system,score\n"
@@ -121,6 +122,18 @@ def test_a_repeated_rating_is_warned_of_and_does_not_raise_agreement(analyze):
     twice = analyze(SMALL + "001,a,X,4\n", "--question", "score", "--json")["score"]
     assert (twice["alpha"], twice["n_ratings"]) == (once["alpha"], 8)
     assert "had already rated: 1." in analyze.warnings.getvalue()
+
+
+@pytest.mark.parametrize(("raters", "is_warned"), [(3, True), (6, False)])
+def test_a_model_of_few_yes_no_answers_an_output_warns_of_its_p_values(analyze, raters, is_warned):
+    rows = [
+        f"{rater},{source},{system},{int(value > 2)}\n"
+        for rater, source, system, value in ROWS
+        if rater < raters
+    ]
+    found = analyze(HEADER + "".join(rows), "--question", "score", "--test", "mixed", "--json")["score"]
+    assert found["model"]["converged"]
+    assert ("p-values can be too small" in analyze.warnings.getvalue()) == is_warned
 
 
 def test_simulated_rows_are_never_mixed_with_real_ones(analyze):
