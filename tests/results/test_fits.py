@@ -4,6 +4,7 @@ from evalplatform.results.fits import NOT_YET, OUTDATED
 from evalplatform.results.paper.system_tables import comparisons
 from evalplatform.results.selection import analyse_study
 from evalplatform.stats.compare import Method
+from evalplatform.studies.exclusions import exclude_rater
 from tests.factories import add_ratings
 from tests.results.studies import table_on, url, words
 
@@ -52,3 +53,15 @@ def test_a_cancelled_fit_waits_to_be_retried(study, reader, run_jobs):
 
 def test_a_bundle_waits_for_its_models(study, reader):
     assert "being fitted" in reader.get(url(study, "bundle"), MIXED, follow=True).text
+
+
+def test_a_rough_model_is_warned_of_until_its_question_has_no_answers(study, reader, run_jobs):
+    reader.get(url(study), MIXED)
+    run_jobs()
+    assert "p-values can be too small" in words(reader.get(url(study), MIXED).text)
+
+    for enrolment in study.enrolments.all():
+        exclude_rater(enrolment, "Too fast")
+    add_ratings(study, "dee", lambda item: {"ease": item.pk % 90})
+    emptied = reader.get(url(study, "systems"), MIXED)
+    assert emptied.status_code == 200 and "p-values can be too small" not in words(emptied.text)

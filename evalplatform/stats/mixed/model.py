@@ -82,7 +82,8 @@ def fit_mixed(
 
 def is_rough(ratings: Ratings, fit: MixedFit) -> bool:
     """Whether `ROUGH_WARNING` applies. An ordinal model of two answers is a logistic one."""
-    return len(fit.thresholds) == 1 and _are_sparse(_random_factors(ratings, False, []))
+    # A stored fit can outlive its ratings.
+    return len(fit.thresholds) == 1 and len(ratings) > 0 and _are_sparse(_random_factors(ratings, False, []))
 
 
 def _are_sparse(factors: dict[str, Codes]) -> bool:
