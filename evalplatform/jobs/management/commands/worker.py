@@ -1,11 +1,10 @@
 import os
-import signal
 import socket
 import warnings
 from argparse import ArgumentParser
-from typing import Any, NoReturn
+from typing import Any
 
-from celery.exceptions import SecurityWarning, WorkerTerminate
+from celery.exceptions import SecurityWarning
 from celery.signals import worker_ready
 
 from evalplatform.celery import app
@@ -13,7 +12,7 @@ from evalplatform.jobs.actions import declare_queues
 from evalplatform.jobs.heartbeat import Heartbeat
 from evalplatform.jobs.models import Queue, Worker
 from evalplatform.jobs.recovery import Lookout, forget_dead_workers, report_alive, resend_waiting_jobs
-from evalplatform.jobs.run import Stopped
+from evalplatform.jobs.stopping import stop_at_once_on_signals
 from evalplatform.jobs.tasks import busy
 from evalplatform.web.commands import InstallationCommand, check_before_starting
 
@@ -47,9 +46,9 @@ class Command(InstallationCommand):
             self.stderr.write("This worker runs as root. On a server, use an ordinary account.")
         forget_dead_workers()
         declare_queues(queues)
-        _stop_at_once_on_signals()
+        stop_at_once_on_signals()
         # Again, because Celery puts handlers of its own in place as it starts.
-        worker_ready.connect(_stop_at_once_on_signals)
+        worker_ready.connect(stop_at_once_on_signals)
         try:
             beat()
             with Heartbeat(beat):
@@ -66,19 +65,3 @@ class Command(InstallationCommand):
                 ).start()
         finally:
             Worker.objects.filter(name=name).delete()
-
-
-class _Terminated(Stopped, WorkerTerminate):
-    """Both the job runner and Celery take it as the order to stop."""
-
-
-def _stop_at_once_on_signals(**details: object) -> None:
-    """Celery would finish the job first, which can take hours. Jobs resume, so hand it back instead."""
-
-    def stop(*received: object) -> NoReturn:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.SIG_IGN)
-        raise _Terminated(0)
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, stop)
